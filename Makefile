@@ -1,0 +1,24 @@
+# `make demo` and `make test` each set up .venv first. On Windows, see the README for the same steps by hand.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test
+
+demo: .venv/ready
+	$(BIN)/whyscan demo
+
+test: .venv/ready
+	$(BIN)/ruff check src tests benchmarks
+	$(BIN)/ruff format --check src tests benchmarks
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	$(BIN)/pytest -q
+
+# PyPI's PyTorch for Linux brings gigabytes of CUDA, so without an NVIDIA driver the CPU build goes in first.
+.venv/ready: pyproject.toml
+	$(PYTHON) -m venv .venv
+	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
+		$(BIN)/pip install -q --no-deps --retries 1 torch==2.13.0 --extra-index-url https://download.pytorch.org/whl/cpu; \
+	fi
+	$(BIN)/pip install -q -e '.[dev]'
+	touch $@

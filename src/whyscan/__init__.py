@@ -1,0 +1,36 @@
+"""whyscan turns a folder of labelled images into a classifier."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from whyscan.errors import UnreadableImageError, WhyscanError
+from whyscan.settings import switch_off_telemetry
+
+if TYPE_CHECKING:
+    from whyscan.api.classifier import Classifier, load
+    from whyscan.classify.contract import check_method
+    from whyscan.classify.method import Method
+    from whyscan.images.read import read_image
+
+__all__ = ["Classifier", "Method", "UnreadableImageError", "WhyscanError", "check_method", "load", "read_image"]
+
+# Imported on first use, so that `import whyscan` and `whyscan --help` load no heavy library.
+_HOMES = {
+    "Classifier": "whyscan.api.classifier",
+    "load": "whyscan.api.classifier",
+    "check_method": "whyscan.classify.contract",
+    "Method": "whyscan.classify.method",
+    "read_image": "whyscan.images.read",
+}
+
+switch_off_telemetry()
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'whyscan' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,5 @@
+"""`python -m whyscan`."""
+
+from whyscan.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""The classification methods, one to a file, behind one interface."""

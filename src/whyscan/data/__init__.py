@@ -1,0 +1,1 @@
+"""Folders and tables to typed records with splits and groups."""

@@ -1,0 +1,75 @@
+"""A backbone: where it is, which weights it has and what it expects."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from whyscan.encoders.download import locate, weight_files
+from whyscan.encoders.preprocess import Preprocessing
+from whyscan.encoders.pretrained import load_image_processor, load_model
+from whyscan.encoders.store import Store
+
+
+class BackboneFacts(BaseModel, frozen=True):
+    """All that a run needs to know without loading the weights."""
+
+    fingerprint: str
+    """A hash of the weights, the same for a download and for a copy of it in a folder."""
+    family: str
+    size: int
+    width: int
+    layers: tuple[int, ...]
+    """The blocks, counted from 1, whose mean token is kept."""
+    logit_scale: float
+    preprocessing: Preprocessing
+
+
+@dataclass(frozen=True)
+class Backbone:
+    name: str
+    revision: str | None
+    folder: Path
+    facts: BackboneFacts
+
+    @classmethod
+    def open(cls, name: str, revision: str | None = None) -> "Backbone":
+        """By hub name or folder. Its facts are read once, and again when any of its files changes."""
+        folder, revision = locate(name, revision)
+        files = sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in folder.glob("*.*"))
+        store, key = Store("backbones"), f"1/{folder}/{files}"
+        if stored := store.get(key):
+            facts = BackboneFacts.model_validate_json(stored)
+        else:
+            facts = _read_facts(folder)
+            store.put(key, facts.model_dump_json().encode())
+        return cls(name if revision else str(folder), revision, folder, facts)
+
+    @property
+    def key(self) -> str:
+        """Stands for the weights, the preprocessing and the layers in a cache key."""
+        return hashlib.sha256(self.facts.model_dump_json(exclude={"logit_scale"}).encode()).hexdigest()
+
+
+def chosen_layers(depth: int) -> tuple[int, ...]:
+    """Five blocks from a third of the way up to the top: 4, 6, 8, 10 and 12 of 12."""
+    return tuple(sorted({max(1, round(depth * sixth / 6)) for sixth in range(2, 7)}))
+
+
+def _read_facts(folder: Path) -> BackboneFacts:
+    model = load_model(folder)
+    vision = model.config.vision_config
+    fingerprint = hashlib.sha256()
+    for path in weight_files(folder):
+        with path.open("rb") as file:
+            fingerprint.update(hashlib.file_digest(file, "sha256").digest())
+    return BackboneFacts(
+        fingerprint=fingerprint.hexdigest(),
+        family=model.config.model_type,
+        size=model.config.projection_dim if model.config.model_type == "clip" else vision.hidden_size,
+        width=vision.hidden_size,
+        layers=chosen_layers(vision.num_hidden_layers),
+        logit_scale=float(model.logit_scale.exp()),
+        preprocessing=Preprocessing.of(load_image_processor(folder), vision.image_size),
+    )

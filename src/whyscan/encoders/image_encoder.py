@@ -1,0 +1,111 @@
+"""Images to features: from the cache where they are there, else through the engine."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from whyscan.arrays import Array
+from whyscan.encoders.backbone import Backbone
+from whyscan.encoders.engines import Engine, EngineChoice
+from whyscan.encoders.features import Features
+from whyscan.encoders.store import Store
+from whyscan.errors import UnreadableImageError
+from whyscan.images.read import READER_VERSION, Content, Source, fetch
+from whyscan.images.views import WHOLE, View
+from whyscan.parallel import in_threads
+from whyscan.progress import track
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """One image: its content hash, and a packed row of features for each view."""
+
+    digest: str
+    rows: Array
+
+
+@dataclass
+class _Job:
+    """One image on its way. It holds no file content once all its views have a row."""
+
+    digest: str
+    rows: dict[View, Array]
+    content: Content | None = None
+    error: UnreadableImageError | None = None
+
+
+class ImageEncoder:
+    def __init__(self, backbone: Backbone, choice: EngineChoice, *, cache: bool = True) -> None:
+        self.backbone, self.choice = backbone, choice
+        self._store = Store("features") if cache else None
+        self._prefix = f"{READER_VERSION}/{backbone.key}/{choice.key}"
+        self._engine: Engine | None = None
+
+    def encode(self, sources: Sequence[Source], views: Sequence[View] = WHOLE) -> Features:
+        """The first image's views, then the second's, and so on. An unreadable image is an error."""
+        facts = self.backbone.facts
+        rows = np.empty((len(sources), len(views), facts.size + len(facts.layers) * facts.width), np.float32)
+        for index, result in enumerate(self.stream(sources, views)):
+            if isinstance(result, UnreadableImageError):
+                raise result
+            rows[index] = result.rows
+        return self.unpack(rows.reshape(-1, rows.shape[2]))
+
+    def stream(
+        self, sources: Sequence[Source], views: Sequence[View] = WHOLE
+    ) -> Iterator[Encoded | UnreadableImageError]:
+        """A result for each source, in order, as soon as it is ready."""
+        batches = in_threads(lambda jobs: self._finish(jobs, views), self._batches(sources, views))
+        for job in track((job for jobs in batches for job in jobs), "Encoding images", len(sources)):
+            yield job.error or Encoded(job.digest, np.stack([job.rows[view] for view in views]))
+
+    def unpack(self, rows: Array) -> Features:
+        return Features.unpack(rows, self.backbone.facts.size, self.backbone.facts.width)
+
+    def has_seen(self, digest: str) -> bool:
+        """Whether this content was encoded before, which proves that it can be read."""
+        return self._store is not None and self._store.path(self._key(digest, View())).exists()
+
+    def _batches(self, sources: Sequence[Source], views: Sequence[View]) -> Iterator[list[_Job]]:
+        """Runs on the caller's thread, where Ctrl-C can stop the engine's build."""
+        size = max(1, self.choice.batch // len(views))
+        for start in range(0, len(sources), size):
+            jobs = [self._look_up(source, views) for source in sources[start : start + size]]
+            if self._engine is None and any(job.content for job in jobs):
+                self._engine = self.choice.load(self.backbone)
+            yield jobs
+
+    def _look_up(self, source: Source, views: Sequence[View]) -> _Job:
+        try:
+            content = fetch(source)
+        except UnreadableImageError as error:
+            return _Job("", {}, error=error)
+        stored = {view: self._store.get(self._key(content.digest, view)) for view in views} if self._store else {}
+        rows = {view: np.frombuffer(data, "<f4") for view, data in stored.items() if data}
+        return _Job(content.digest, rows, content if len(rows) < len(views) else None)
+
+    def _finish(self, jobs: list[_Job], views: Sequence[View]) -> list[_Job]:
+        wanted: list[tuple[_Job, View, Array]] = []
+        prepare = self.backbone.facts.preprocessing
+        for job in jobs:
+            content, job.content = job.content, None
+            if content is None:
+                continue
+            try:
+                picture = content.picture()
+            except UnreadableImageError as error:
+                job.error = UnreadableImageError(error.name, error.cause)  # its traceback would hold the whole file
+                continue
+            wanted += [(job, view, prepare(view.of(picture, job.digest))) for view in views if view not in job.rows]
+        if wanted:
+            assert self._engine is not None
+            rows = self._engine(np.stack([pixels for _, _, pixels in wanted]))
+            for (job, view, _), row in zip(wanted, rows, strict=True):
+                job.rows[view] = row
+                if self._store:
+                    self._store.put(self._key(job.digest, view), row.astype("<f4").tobytes())
+        return jobs
+
+    def _key(self, digest: str, view: View) -> str:
+        return f"{self._prefix}/{digest}/{view.key}"

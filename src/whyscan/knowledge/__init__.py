@@ -1,0 +1,1 @@
+"""Concepts, and the prompts that are made from them."""

@@ -1,0 +1,1 @@
+"""What all methods share: the training loop, kernel ridge, group folds, calibration and metrics."""

@@ -1,0 +1,29 @@
+"""Progress bars and messages. Both go to standard error."""
+
+import logging
+import sys
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
+
+log = logging.getLogger("whyscan")
+
+
+def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
+    """Yield `items` under a bar with the time left. Work that ends within a second shows none."""
+    terminal = sys.stderr is not None and sys.stderr.isatty()
+    yield from tqdm(
+        items,
+        desc=doing,
+        total=total,
+        delay=1,
+        leave=False,
+        smoothing=0.05,
+        mininterval=0.2 if terminal else 5,
+        dynamic_ncols=terminal,
+        disable=sys.stderr is None,
+        bar_format="{desc} {bar} {n_fmt}/{total_fmt}, {remaining} left",
+    )

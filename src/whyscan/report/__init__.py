@@ -1,0 +1,1 @@
+"""What people read: HTML reports, the model card and CSV files."""

@@ -1,0 +1,26 @@
+"""Defaults, and what whyscan reads from or writes to the environment."""
+
+import os
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+import platformdirs
+
+DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
+DEFAULT_METHOD = "keep-cases"
+NOT_A_DEVICE = "whyscan is a research tool, not a medical device."
+
+Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
+Precision: TypeAlias = Literal["auto", "float"]
+
+
+def cache_folder() -> Path:
+    """Where engines and image features are kept."""
+    chosen = os.environ.get("WHYSCAN_CACHE")
+    return Path(chosen).expanduser() if chosen else platformdirs.user_cache_path("whyscan", appauthor=False)
+
+
+def switch_off_telemetry() -> None:
+    """Both libraries read these when they are imported. ONNX Runtime reports to its maker by default."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
