@@ -25,5 +25,5 @@ def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[
         mininterval=0.2 if terminal else 5,
         dynamic_ncols=terminal,
         disable=sys.stderr is None,
-        bar_format="{desc} {bar} {n_fmt}/{total_fmt}, {remaining} left",
+        bar_format="{desc} {bar} {n_fmt}/{total_fmt}, {remaining} left" + ("" if terminal else "\n"),
     )

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import chain, islice
 
 import numpy as np
 
@@ -57,7 +58,9 @@ class ImageEncoder:
     ) -> Iterator[Encoded | UnreadableImageError]:
         """A result for each source, in order, as soon as it is ready."""
         batches = in_threads(lambda jobs: self._finish(jobs, views), self._batches(sources, views))
-        for job in track((job for jobs in batches for job in jobs), "Encoding images", len(sources)):
+        jobs = chain.from_iterable(batches)
+        first = list(islice(jobs, 1))  # outside the bar, whose time left would count the engine's build
+        for job in track(chain(first, jobs), "Encoding images", len(sources)):
             yield job.error or Encoded(job.digest, np.stack([job.rows[view] for view in views]))
 
     def unpack(self, rows: Array) -> Features:

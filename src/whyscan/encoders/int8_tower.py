@@ -21,10 +21,13 @@ ACTIVATIONS = {"gelu_pytorch_tanh": "FastGelu", "gelu_new": "FastGelu", "gelu": 
 StaysFloat: TypeAlias = Callable[[int, str], bool]
 
 
-def smoothed_layers(model: Any) -> list[Any]:
+def observed_layers(model: Any) -> list[Any]:
     """The modules whose inputs `write_tower` needs to know."""
-    blocks = model.vision_model.encoder.layers
-    return [layer for block in blocks for layer in (block.self_attn.q_proj, block.self_attn.out_proj, block.mlp.fc1)]
+    return [
+        layer
+        for block in model.vision_model.encoder.layers
+        for layer in (block.self_attn.q_proj, block.self_attn.out_proj, block.mlp.fc1, block.mlp.fc2)
+    ]
 
 
 def write_tower(model: Any, facts: BackboneFacts, seen: Mapping[Any, Inputs], stays_float: StaysFloat) -> bytes:
@@ -78,7 +81,10 @@ class _Writer:
     def mlp(self, x: str, block: Any, index: int) -> str:
         fc1, fc2 = block.mlp.fc1, block.mlp.fc2
         x = self._norm_and_product(x, block.layer_norm2, _linear(fc1), self.seen[fc1], index, "fc1")
-        return self._product(self.graph.op(ACTIVATIONS[self.config.hidden_act], x), _linear(fc2), index, "fc2")
+        x = self.graph.op(ACTIVATIONS[self.config.hidden_act], x)
+        if self.stays_float(index, "fc2"):
+            return self.graph.linear(x, _linear(fc2))
+        return self.graph.int8_linear_by_token(x, _linear(fc2).unbiased(self.seen[fc2].mean))
 
     def pool(self, x: str, head: Any) -> str:
         """SigLIP's head has one fixed query, so its keys fold into it and only the mixed tokens need values."""
@@ -104,9 +110,7 @@ class _Writer:
         return self._product(self.norm(x, norm, inputs.mean, scale), layer.expecting(inputs.mean, scale), index, name)
 
     def _product(self, x: str, layer: Linear, index: int, name: str) -> str:
-        if self.stays_float(index, name):
-            return self.graph.linear(x, layer)
-        return self.graph.int8_linear_by_token(x, layer) if name == "fc2" else self.graph.int8_linear(x, layer)
+        return self.graph.linear(x, layer) if self.stays_float(index, name) else self.graph.int8_linear(x, layer)
 
 
 def _values(parameter: Any) -> Array:

@@ -42,6 +42,11 @@ class Linear:
         """The layer whose outputs are `(y - shift) / scale`."""
         return Linear(self.weight / scale[:, None], (self.bias - shift) / scale)
 
+    def unbiased(self, mean: Array) -> "Linear":
+        """With a bias that makes up for the rounding of the weights, for inputs that are not centred."""
+        integers, step = self.rounded()
+        return Linear(self.weight, self.bias + self.weight @ mean - (mean @ integers) * step)
+
     def rounded(self) -> tuple[Array, Array]:
         """Integer weights (inputs, outputs), and the step of each output channel."""
         step = np.maximum(np.abs(self.weight).max(axis=1), 1e-12) / LARGEST_WEIGHT
