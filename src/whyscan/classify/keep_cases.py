@@ -1,0 +1,126 @@
+"""The default method: `score = concept terms + w * KEEP's head + sum_i alpha_i k(x, x_i)`.
+
+The encoder's middle layers hold more of what tells scans apart than its last one, so most of the score comes from a
+kernel over them, and similar training cases are the actual evidence. The kernel is fitted to what the first two
+parts, each held out, leave unexplained.
+"""
+
+from dataclasses import asdict
+from itertools import product
+
+import numpy as np
+from pydantic import Field
+
+from whyscan.arrays import Array, Weights
+from whyscan.classify.keep import Keep
+from whyscan.classify.method import FEWEST_TO_VALIDATE, Task, Trained
+from whyscan.encoders.features import Features
+from whyscan.knowledge.presence import concept_directions, presence
+from whyscan.learn.calibration import fit_temperature
+from whyscan.learn.examples import Examples, balanced
+from whyscan.learn.kernel import PARTS, Layers, Space, squared_distances
+
+SHAPES = ((0.5, 0.03), (1.0, 0.01), (0.5, 0.3))  # sharpness and penalty. The first serves small sets
+HEAD_WEIGHTS = (0, 0.01, 0.02, 0.04, 0.08, 0.16)  # for calibrated logits, against one-hot targets
+UNVALIDATED_HEAD_WEIGHT = 0.1
+CONCEPT_SHARES = (1, 0.5, 0.25, 0)
+CONCEPT_PENALTY = 2  # for each view: a concept seen in a handful of images gets half its weight
+TOLERANCE = 1.02  # a loss within this of the best is as good: concepts then get their share, and the head none
+
+
+class KeepCases(Keep, frozen=True):
+    """Settings left at None are chosen by leave-one-group-out scores. Those of `Keep` go to the head."""
+
+    layers: Layers | None = None
+    sharpness: float | None = Field(None, gt=0, le=100)
+    penalty: float | None = Field(None, ge=1e-3)
+    head_weight: float | None = Field(None, ge=0)
+
+    def fit(self, task: Task, examples: Examples) -> Weights:
+        return self.train(task, examples).weights
+
+    def train(self, task: Task, examples: Examples) -> Trained:
+        from whyscan.learn.cases import Cases, Settings, choose_settings, class_targets  # SciPy is slow to import
+
+        validated = examples.fewest_groups >= FEWEST_TO_VALIDATE
+        labels = examples.for_rows(examples.labels)
+        targets = class_targets(labels, len(task.classes))
+        concepts, by_concepts = self._fit_concepts(task, examples, targets)
+        head, by_head = self._fit_head(task, examples, validated)
+
+        shapes = dict.fromkeys((self.sharpness or sharpness, self.penalty or penalty) for sharpness, penalty in SHAPES)
+        candidates = [Settings(layers, *shape) for layers in ([self.layers] if self.layers else PARTS) for shape in shapes]
+        settings = choose_settings(examples, candidates, task.seed) if validated else candidates[0]
+        cases = Cases(examples, settings.layers, task.seed)
+        # Ridge regression is linear in its targets, so one solution serves every mixture of the three parts.
+        solution = cases.solve(np.hstack([targets, by_concepts, by_head]), settings)
+        fitted = np.hsplit(solution.held_out, 3)
+
+        def held_out(share: float, weight: float) -> Array:
+            return fitted[0] + share * (by_concepts - fitted[1]) + weight * (by_head - fitted[2])
+
+        share, weight = 0.0, UNVALIDATED_HEAD_WEIGHT if self.head_weight is None else self.head_weight
+        if validated:
+            shares = CONCEPT_SHARES if by_concepts.any() else (0,)
+            mixtures = list(product(shares, HEAD_WEIGHTS if self.head_weight is None else (self.head_weight,)))
+            losses = np.array([fit_temperature(held_out(*mixture), labels)[1] for mixture in mixtures])
+            share, weight = mixtures[np.argmax(losses <= TOLERANCE * losses.min())]
+
+        alphas = np.hsplit(solution.coefficients, 3)
+        weights = {
+            "concept_directions": concepts["directions"],
+            "concept_mean": concepts["mean"],
+            "concept_terms": share * concepts["terms"],
+            "space_mean": cases.space.mean,
+            "space_scale": cases.space.scale,
+            "sharpness": np.array(settings.sharpness, np.float32),
+            "case_points": cases.points,
+            "case_images": cases.rows // examples.views,
+            "case_alphas": (alphas[0] - share * alphas[1] - weight * alphas[2]).astype(np.float32),
+        }
+        if weight:
+            weights |= head | {"head_scale": weight * head["head_scale"]}
+        chosen = asdict(settings) | {"head_weight": weight, "concept_share": share}
+        return Trained(weights, held_out(share, weight) if validated else None, chosen)
+
+    def score(self, weights: Weights, task: Task, features: Features) -> Array:
+        points = Space(weights["space_mean"], weights["space_scale"]).place(features)
+        distances = squared_distances(points, weights["case_points"].astype(np.float32))
+        scores = np.exp(-weights["sharpness"] * distances) @ weights["case_alphas"]
+        present = presence(features.pooled, weights["concept_directions"])
+        scores = scores + (present - weights["concept_mean"]) @ weights["concept_terms"]
+        if "head_scale" in weights:
+            logits = _centred(super().score(weights, task, features))
+            scores += weights["head_scale"] * (logits - weights["head_mean"])
+        return scores
+
+    def _fit_concepts(self, task: Task, examples: Examples, targets: Array) -> tuple[Weights, Array]:
+        """A term for each concept and class, and each row's held-out sum of them."""
+        from whyscan.learn.ridge import linear_ridge
+
+        directions = concept_directions(task.concepts if self.knowledge else (), task.modality, task.encode_text)
+        present = presence(examples.features.pooled, directions)
+        weights, groups = balanced(examples.for_rows(examples.labels)), examples.for_rows(examples.groups)
+        mean = weights @ present / weights.sum()
+        penalty = CONCEPT_PENALTY * examples.views * np.eye(len(directions))
+        solution = linear_ridge(present - mean, targets, weights, groups, penalty)
+        return {"directions": directions, "mean": mean, "terms": solution.coefficients}, solution.held_out.round(12)
+
+    def _fit_head(self, task: Task, examples: Examples, validated: bool) -> tuple[Weights, Array]:
+        """KEEP's head on prompts that name the class alone, and each row's centred out-of-fold logits."""
+        if self.head_weight == 0:
+            return {}, np.zeros((len(examples.features), len(task.classes)))
+        # With too few images for folds the head stays at zero-shot, whose logits have seen no label either.
+        shared = self.model_dump(include=set(Keep.model_fields))
+        head = Keep(**shared | {"knowledge": False, "steps": self.steps if validated else 0})
+        trained, labels = head.train(task, examples), examples.for_rows(examples.labels)
+        if trained.held_out is None:
+            logits, scale = _centred(head.score(trained.weights, task, examples.features)), 1.0
+        else:
+            logits, scale = _centred(trained.held_out), 1 / fit_temperature(trained.held_out, labels)[0]
+        mean = np.average(logits, axis=0, weights=balanced(labels))
+        return trained.weights | {"head_mean": mean, "head_scale": np.array(scale)}, scale * (logits - mean)
+
+
+def _centred(logits: Array) -> Array:
+    return logits - logits.mean(axis=1, keepdims=True)

@@ -1,0 +1,82 @@
+"""The interface of a classification method: a small head on the frozen encoder's features."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from pydantic import BaseModel, Field
+
+from whyscan.arrays import Array, Weights
+from whyscan.encoders.features import Features
+from whyscan.knowledge.concepts import Concept
+from whyscan.knowledge.prompts import class_prompt
+from whyscan.learn.examples import Examples
+from whyscan.progress import track
+
+FOLDS = 3
+FEWEST_TO_VALIDATE = 3  # groups in each class. With fewer, nothing is chosen or calibrated on held-out scores
+MOST_VIEWS = 8
+
+
+@dataclass(frozen=True)
+class Task:
+    """What is to be told apart, and the backbone's text side."""
+
+    classes: tuple[str, ...]
+    encode_text: Callable[[Sequence[str]], Array]
+    """Prompts to (prompts, size) features of unit length. It loads the text tower, so `score` should avoid it."""
+    logit_scale: float
+    concepts: tuple[Concept, ...] = ()
+    modality: str | None = None
+    seed: int = 0
+
+    def class_features(self) -> Array:
+        """(classes, size): the prompts that name each class alone."""
+        return self.encode_text([class_prompt(name, self.modality) for name in self.classes])
+
+
+@dataclass(frozen=True)
+class Trained:
+    weights: Weights
+    held_out: Array | None
+    """(rows, classes): each row's scores by a fit that never saw its group. None if there are too few groups."""
+    chosen: dict[str, float | str] = field(default_factory=dict)
+    """Settings that were chosen on the training data, for the model card."""
+
+
+class Method(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
+    """Subclass this, and write `fit` and `score`. Fields are settings, which `--option NAME=VALUE` reaches.
+
+    A method keeps no state: all that it learns is in the arrays that `fit` returns, which go into the model folder.
+    """
+
+    views: int | None = Field(None, ge=1, le=64)
+    """Rows for each training image: the whole picture, then seeded crops. By default, fewer for a larger set."""
+    flips: bool = False
+    """Mirror every other crop. Off by default, since left and right matter in a scan."""
+
+    @abstractmethod
+    def fit(self, task: Task, examples: Examples) -> Weights:
+        """Learn named arrays. The same task and examples give the same arrays."""
+
+    @abstractmethod
+    def score(self, weights: Weights, task: Task, features: Features) -> Array:
+        """(rows, classes): logits on any scale. Each row depends on that row's features alone."""
+
+    def reads_concepts(self) -> bool:
+        return False
+
+    def views_for(self, images: int, budget: int) -> int:
+        """As many as fit a budget of rows, and at least one crop: without it, a head learns how images are framed."""
+        return self.views or min(MOST_VIEWS, max(2, budget // images))
+
+    def train(self, task: Task, examples: Examples) -> Trained:
+        """Fit, and score each image out of fold for calibration. Override this where there is a closed form."""
+        if examples.fewest_groups < FEWEST_TO_VALIDATE:
+            return Trained(self.fit(task, examples), None)
+        held_out = np.empty((len(examples.features), len(task.classes)))
+        for kept, out in track(examples.folds(FOLDS, task.seed), "Calibrating", FOLDS):
+            rows = examples.for_rows(out)
+            held_out[rows] = self.score(self.fit(task, examples[kept]), task, examples.features[rows])
+        return Trained(self.fit(task, examples), held_out)

@@ -1,0 +1,26 @@
+"""A linear probe: logistic regression on the pooled feature."""
+
+import numpy as np
+from pydantic import Field
+
+from whyscan.arrays import Array, Weights
+from whyscan.classify.method import Method, Task
+from whyscan.encoders.features import Features
+from whyscan.learn.examples import Examples, balanced
+
+
+class Probe(Method, frozen=True):
+    c: float = Field(100, gt=0)
+    """scikit-learn's C: the larger, the weaker the penalty."""
+
+    def fit(self, task: Task, examples: Examples) -> Weights:
+        from sklearn.linear_model import LogisticRegression
+
+        labels = examples.for_rows(examples.labels)
+        fitted = LogisticRegression(C=self.c, max_iter=2000)
+        fitted.fit(examples.features.pooled, labels, sample_weight=balanced(labels) / examples.views)
+        first = int(len(task.classes) == 2)  # of two classes, scikit-learn scores the second against the first
+        return {"weight": np.pad(fitted.coef_, ((first, 0), (0, 0))), "bias": np.pad(fitted.intercept_, (first, 0))}
+
+    def score(self, weights: Weights, task: Task, features: Features) -> Array:
+        return features.pooled @ weights["weight"].T + weights["bias"]

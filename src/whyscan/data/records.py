@@ -1,0 +1,82 @@
+"""What every layout of labelled images is read into."""
+
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from whyscan.errors import WhyscanError, some
+
+TRAIN, VAL, TEST = "train", "val", "test"
+SPLIT_NAMES = {
+    "train": TRAIN,
+    "training": TRAIN,
+    "val": VAL,
+    "valid": VAL,
+    "validation": VAL,
+    "test": TEST,
+    "testing": TEST,
+}
+
+
+@dataclass(frozen=True)
+class Case:
+    """One labelled image."""
+
+    path: Path
+    label: str
+    split: str = TRAIN
+    patient: str | None = None
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    path: Path
+    reason: str
+
+
+@dataclass(frozen=True)
+class Dataset:
+    place: Path
+    cases: Sequence[Case]
+    left_out: Sequence[LeftOut] = ()
+
+    @property
+    def splits(self) -> list[str]:
+        present = {case.split for case in self.cases}
+        return [name for name in (TRAIN, VAL, TEST) if name in present]
+
+    def split(self, name: str) -> list[Case]:
+        """By any of its usual names. A missing split is an error."""
+        wanted = SPLIT_NAMES.get(name_key(name))
+        if wanted not in self.splits:
+            raise WhyscanError(f"{self.place} has no {name} split with labelled images. It has: {some(self.splits)}.")
+        return [case for case in self.cases if case.split == wanted]
+
+
+def name_key(name: str) -> str:
+    """Names that differ only in letter case, outer spaces or Unicode form (as macOS stores them) are one name."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()
+
+
+def one_spelling(cases: Sequence[Case]) -> list[Case]:
+    """Give each class the spelling that most of its training images have."""
+    spellings: dict[str, Counter[str]] = defaultdict(Counter)
+    for case in cases:
+        spellings[name_key(case.label)][case.label] += case.split == TRAIN
+    chosen = {key: unicodedata.normalize("NFC", seen.most_common(1)[0][0].strip()) for key, seen in spellings.items()}
+    return [replace(case, label=chosen[name_key(case.label)]) for case in cases]
+
+
+def class_numbers(labels: Iterable[str], classes: Sequence[str], place: object) -> list[int]:
+    """Match labels to a model's classes by name, never by position."""
+    numbers = {name_key(name): number for number, name in enumerate(classes)}
+    exact = {name: number for number, name in enumerate(classes)}
+    labels = list(labels)
+    if unknown := sorted({label for label in labels if name_key(label) not in numbers}):
+        raise WhyscanError(
+            f"{place} has images labelled {some(unknown)}, but the classes trained on are {some(classes)}. "
+            "Give the same class the same name, or take those images out."
+        )
+    return [exact.get(label, numbers[name_key(label)]) for label in labels]

@@ -1,0 +1,64 @@
+"""Labelled features, as every method is given them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from whyscan.arrays import Array
+from whyscan.encoders.features import Features
+
+
+@dataclass(frozen=True)
+class Examples:
+    features: Features
+    """A row for each view: all views of the first image, the whole picture first, then those of the second."""
+    labels: Array
+    """A class number for each image."""
+    groups: Array
+    """A number for each image. A patient's images and their copies share one, and stay on one side of a split."""
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def __getitem__(self, images: Array) -> "Examples":
+        rows = np.arange(len(self.features)).reshape(len(self), self.views)[images].ravel()
+        return Examples(self.features[rows], self.labels[images], self.groups[images])
+
+    @property
+    def views(self) -> int:
+        return len(self.features) // len(self.labels)
+
+    @property
+    def whole(self) -> Features:
+        """A row for each image, without its augmented views."""
+        return self.features[:: self.views]
+
+    def for_rows(self, values: Array) -> Array:
+        """Repeat each image's value for each of its views."""
+        return np.repeat(values, self.views, axis=0)
+
+    @property
+    def fewest_groups(self) -> int:
+        """The number of groups in the class that has fewest."""
+        return int(np.unique(np.unique([self.labels, self.groups], axis=1)[0], return_counts=True)[1].min())
+
+    def folds(self, most: int, seed: int) -> Iterator[tuple[Array, Array]]:
+        """(kept, held out) masks. Each group is held out once, and each class is spread evenly over the folds."""
+        names, members = np.unique(self.groups, return_inverse=True)
+        counts = np.zeros((len(names), self.labels.max() + 1))
+        np.add.at(counts, (members, self.labels), 1)
+        shares = counts / np.maximum(counts.sum(axis=0), 1)
+        order = np.random.default_rng(seed).permutation(len(names))
+        filled, fold_of = np.zeros((min(most, len(names)), counts.shape[1])), np.zeros(len(names), int)
+        for group in order[np.argsort(-shares[order].max(axis=1), kind="stable")]:
+            fold_of[group] = np.lexsort((filled.sum(axis=1), filled @ shares[group]))[0]
+            filled[fold_of[group]] += shares[group]
+        for fold in range(len(filled)):
+            yield fold_of[members] != fold, fold_of[members] == fold
+
+
+def balanced(labels: Array) -> Array:
+    """A weight for each label such that all classes weigh the same, and the mean is 1."""
+    _, members, counts = np.unique(labels, return_inverse=True, return_counts=True)
+    return (len(labels) / (len(counts) * counts))[members]

@@ -1,0 +1,52 @@
+"""An RBF kernel over the encoder's layers: how alike two images are."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from whyscan.arrays import Array
+from whyscan.encoders.features import Features
+
+Layers: TypeAlias = Literal["all", "middle", "top"]
+
+# Among the five layers that are kept (4, 6, 8, 10 and 12 of 12) and then the pooled vector.
+PARTS: dict[Layers, slice] = {"all": slice(None), "middle": slice(3), "top": slice(-2, None)}
+
+
+@dataclass(frozen=True)
+class Space:
+    """Each feature is standardized, and each layer weighs the same. Two random images are at a squared distance of 1."""
+
+    mean: Array
+    scale: Array
+    """0 for the features that are not used."""
+
+    @classmethod
+    def fit(cls, features: Features, layers: Layers) -> "Space":
+        parts = _parts(features)
+        used = range(len(parts))[PARTS[layers]]
+        scales = []
+        for index, part in enumerate(parts):
+            variance = part.var(axis=0)
+            spread = np.sqrt(variance + 0.01 * variance.mean() + 1e-10)  # a nearly constant feature is noise
+            scales.append((index in used) / (spread * (2 * len(used) * part.shape[1]) ** 0.5))
+        return cls(np.concatenate([part.mean(axis=0) for part in parts]), np.concatenate(scales))
+
+    def place(self, features: Features) -> Array:
+        points = np.concatenate(_parts(features), axis=1)
+        points -= self.mean
+        points *= self.scale
+        return points if self.scale.all() else points.compress(self.scale > 0, axis=1)
+
+
+def squared_distances(points: Array, others: Array) -> Array:
+    distances = points @ others.T
+    distances *= -2
+    distances += np.einsum("ij,ij->i", points, points)[:, None]
+    distances += np.einsum("ij,ij->i", others, others)
+    return distances
+
+
+def _parts(features: Features) -> list[Array]:
+    return [*features.layers.swapaxes(0, 1), features.pooled]
