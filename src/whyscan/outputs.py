@@ -3,7 +3,7 @@
 import os
 import secrets
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -25,13 +25,21 @@ def check_place(output: Path, inputs: Iterable[Path] = ()) -> None:
         raise WhyscanError(f"{output} cannot be written: {error.strerror}. Choose another place.") from error
 
 
-def check_file(output: Path, inputs: Iterable[Path] = (), *, force: bool = False) -> None:
-    """Refuse a file that cannot be written, or only at a loss."""
-    check_place(output, inputs)
-    if output.exists() and not output.is_file():
-        raise WhyscanError(f"{output} is a folder or a device, not a file. Give a file name.")
-    if output.exists() and not force:
-        raise WhyscanError(f"{output} already exists. Choose another name, or replace it with --force.")
+def check_files(
+    outputs: Iterable[Path | None], inputs: Sequence[Path], *, model: Path | None = None, force: bool = False
+) -> None:
+    """Refuse files that cannot be written, or only at a loss. None stands for an output that was not asked for."""
+    taken = [model.resolve()] if model else []
+    for output in filter(None, outputs):
+        check_place(output, inputs)
+        target = output.resolve()
+        if clash := [other for other in taken if target.is_relative_to(other) or other.is_relative_to(target)]:
+            raise WhyscanError(f"{output} would overlap {clash[0]}. Give each output a place of its own.")
+        taken.append(target)
+        if output.exists() and not output.is_file():
+            raise WhyscanError(f"{output} is a folder or a device, not a file. Give a file name.")
+        if output.exists() and not force:
+            raise WhyscanError(f"{output} already exists. Choose another name, or replace it with --force.")
 
 
 def beside(target: Path, state: str) -> Path:

@@ -1,6 +1,7 @@
 """Defaults, and what whyscan reads from or writes to the environment."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -12,6 +13,16 @@ NOT_A_DEVICE = "whyscan is a research tool, not a medical device."
 
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
 Precision: TypeAlias = Literal["auto", "float"]
+Preset: TypeAlias = Literal["default", "thorough"]
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """How images are encoded on this computer. It is no part of a model."""
+
+    device: Device = "auto"
+    precision: Precision = "auto"
+    cache: bool = True
 
 
 def cache_folder() -> Path:

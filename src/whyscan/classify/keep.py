@@ -75,7 +75,7 @@ class Keep(Method, frozen=True):
             return torch.stack([cross_entropy(logits, torch.tensor(labels[rows])) for logits in wanted]).mean()
 
         schedule = Schedule(self.rate, self.steps, self.batch)
-        learnt = descend(self._start(*classes.shape, task.seed), loss, labels, schedule, task.seed)
+        learnt = descend(self._start(len(classes), classes.shape[1], task.seed), loss, labels, schedule, task.seed)
         return {name: tensor.numpy() for name, tensor in whole(learnt).items()}
 
     def score(self, weights: Weights, task: Task, features: Features) -> Array:

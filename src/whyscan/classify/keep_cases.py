@@ -1,8 +1,8 @@
 """The default method: `score = concept terms + w * KEEP's head + sum_i alpha_i k(x, x_i)`.
 
 The encoder's middle layers hold more of what tells scans apart than its last one, so most of the score comes from a
-kernel over them, and similar training cases are the actual evidence. The kernel is fitted to what the first two
-parts, each held out, leave unexplained.
+kernel over them, and similar training cases are the actual evidence. The kernel is fitted to what the concepts, held
+out, leave unexplained. The head is added on top: a kernel fitted to its out-of-fold errors would learn the folds.
 """
 
 from dataclasses import asdict
@@ -49,15 +49,17 @@ class KeepCases(Keep, frozen=True):
         head, by_head = self._fit_head(task, examples, validated)
 
         shapes = dict.fromkeys((self.sharpness or sharpness, self.penalty or penalty) for sharpness, penalty in SHAPES)
-        candidates = [Settings(layers, *shape) for layers in ([self.layers] if self.layers else PARTS) for shape in shapes]
+        candidates = [
+            Settings(layers, *shape) for layers in ([self.layers] if self.layers else PARTS) for shape in shapes
+        ]
         settings = choose_settings(examples, candidates, task.seed) if validated else candidates[0]
         cases = Cases(examples, settings.layers, task.seed)
-        # Ridge regression is linear in its targets, so one solution serves every mixture of the three parts.
-        solution = cases.solve(np.hstack([targets, by_concepts, by_head]), settings)
-        fitted = np.hsplit(solution.held_out, 3)
+        # Ridge regression is linear in its targets, so one solution serves every share of the concepts.
+        solution = cases.solve(np.hstack([targets, by_concepts]), settings)
+        fitted = np.hsplit(solution.held_out, 2)
 
         def held_out(share: float, weight: float) -> Array:
-            return fitted[0] + share * (by_concepts - fitted[1]) + weight * (by_head - fitted[2])
+            return fitted[0] + share * (by_concepts - fitted[1]) + weight * by_head
 
         share, weight = 0.0, UNVALIDATED_HEAD_WEIGHT if self.head_weight is None else self.head_weight
         if validated:
@@ -66,7 +68,7 @@ class KeepCases(Keep, frozen=True):
             losses = np.array([fit_temperature(held_out(*mixture), labels)[1] for mixture in mixtures])
             share, weight = mixtures[np.argmax(losses <= TOLERANCE * losses.min())]
 
-        alphas = np.hsplit(solution.coefficients, 3)
+        alphas = np.hsplit(solution.coefficients, 2)
         weights = {
             "concept_directions": concepts["directions"],
             "concept_mean": concepts["mean"],
@@ -76,7 +78,7 @@ class KeepCases(Keep, frozen=True):
             "sharpness": np.array(settings.sharpness, np.float32),
             "case_points": cases.points,
             "case_images": cases.rows // examples.views,
-            "case_alphas": (alphas[0] - share * alphas[1] - weight * alphas[2]).astype(np.float32),
+            "case_alphas": (alphas[0] - share * alphas[1]).astype(np.float32),
         }
         if weight:
             weights |= head | {"head_scale": weight * head["head_scale"]}
@@ -112,7 +114,7 @@ class KeepCases(Keep, frozen=True):
             return {}, np.zeros((len(examples.features), len(task.classes)))
         # With too few images for folds the head stays at zero-shot, whose logits have seen no label either.
         shared = self.model_dump(include=set(Keep.model_fields))
-        head = Keep(**shared | {"knowledge": False, "steps": self.steps if validated else 0})
+        head = Keep.model_validate(shared | {"knowledge": False, "steps": self.steps if validated else 0})
         trained, labels = head.train(task, examples), examples.for_rows(examples.labels)
         if trained.held_out is None:
             logits, scale = _centred(head.score(trained.weights, task, examples.features)), 1.0

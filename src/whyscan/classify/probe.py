@@ -1,5 +1,7 @@
 """A linear probe: logistic regression on the pooled feature."""
 
+import warnings
+
 import numpy as np
 from pydantic import Field
 
@@ -18,7 +20,9 @@ class Probe(Method, frozen=True):
 
         labels = examples.for_rows(examples.labels)
         fitted = LogisticRegression(C=self.c, max_iter=2000)
-        fitted.fit(examples.features.pooled, labels, sample_weight=balanced(labels) / examples.views)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "The number of unique classes")  # one image a class is no mistake here
+            fitted.fit(examples.features.pooled, labels, sample_weight=balanced(labels) / examples.views)
         first = int(len(task.classes) == 2)  # of two classes, scikit-learn scores the second against the first
         return {"weight": np.pad(fitted.coef_, ((first, 0), (0, 0))), "bias": np.pad(fitted.intercept_, (first, 0))}
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from whyscan.errors import WhyscanError, some
+from whyscan.images.read import Source
 
 TRAIN, VAL, TEST = "train", "val", "test"
 SPLIT_NAMES = {
@@ -24,7 +25,7 @@ SPLIT_NAMES = {
 class Case:
     """One labelled image."""
 
-    path: Path
+    source: Source
     label: str
     split: str = TRAIN
     patient: str | None = None

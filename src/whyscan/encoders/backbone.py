@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from whyscan.encoders.download import locate, weight_files
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.encoders.pretrained import load_image_processor, load_model
-from whyscan.encoders.store import Store
+from whyscan.store import Store
 
 
 class BackboneFacts(BaseModel, frozen=True):

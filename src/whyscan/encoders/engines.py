@@ -12,10 +12,10 @@ from filelock import FileLock
 from whyscan.arrays import Array
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.pretrained import load_model
-from whyscan.encoders.store import Store
 from whyscan.errors import WhyscanError
 from whyscan.progress import log
 from whyscan.settings import Device, Precision
+from whyscan.store import Store
 
 Engine: TypeAlias = Callable[[Array], Array]
 

@@ -16,7 +16,9 @@ def tuning_images() -> list[Image.Image]:
 
 def checking_images() -> list[Image.Image]:
     """Other parts of the photographs, and other drawn pictures."""
-    parts = [ImageOps.mirror(Image.fromarray(values).crop((40, 120, 340, 420))) for values in load_sample_images().images]
+    parts = [
+        ImageOps.mirror(Image.fromarray(values).crop((40, 120, 340, 420))) for values in load_sample_images().images
+    ]
     return [*parts, *map(_discs, range(8, 12))]
 
 

@@ -10,12 +10,12 @@ from whyscan.arrays import Array
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import Engine, EngineChoice
 from whyscan.encoders.features import Features
-from whyscan.encoders.store import Store
 from whyscan.errors import UnreadableImageError
 from whyscan.images.read import READER_VERSION, Content, Source, fetch
 from whyscan.images.views import WHOLE, View
 from whyscan.parallel import in_threads
 from whyscan.progress import track
+from whyscan.store import Store
 
 
 @dataclass(frozen=True)
@@ -41,17 +41,17 @@ class ImageEncoder:
         self.backbone, self.choice = backbone, choice
         self._store = Store("features") if cache else None
         self._prefix = f"{READER_VERSION}/{backbone.key}/{choice.key}"
+        self._row_length = backbone.facts.size + len(backbone.facts.layers) * backbone.facts.width
         self._engine: Engine | None = None
 
     def encode(self, sources: Sequence[Source], views: Sequence[View] = WHOLE) -> Features:
         """The first image's views, then the second's, and so on. An unreadable image is an error."""
-        facts = self.backbone.facts
-        rows = np.empty((len(sources), len(views), facts.size + len(facts.layers) * facts.width), np.float32)
+        rows = np.empty((len(sources), len(views), self._row_length), np.float32)
         for index, result in enumerate(self.stream(sources, views)):
             if isinstance(result, UnreadableImageError):
                 raise result
             rows[index] = result.rows
-        return self.unpack(rows.reshape(-1, rows.shape[2]))
+        return self.unpack(rows)
 
     def stream(
         self, sources: Sequence[Source], views: Sequence[View] = WHOLE
@@ -63,12 +63,10 @@ class ImageEncoder:
         for job in track(chain(first, jobs), "Encoding images", len(sources)):
             yield job.error or Encoded(job.digest, np.stack([job.rows[view] for view in views]))
 
-    def unpack(self, rows: Array) -> Features:
-        return Features.unpack(rows, self.backbone.facts.size, self.backbone.facts.width)
-
-    def has_seen(self, digest: str) -> bool:
-        """Whether this content was encoded before, which proves that it can be read."""
-        return self._store is not None and self._store.path(self._key(digest, View())).exists()
+    def unpack(self, rows: Array | Sequence[Array]) -> Features:
+        """From each image's packed rows."""
+        packed = np.asarray(rows, np.float32).reshape(-1, self._row_length)
+        return Features.unpack(packed, self.backbone.facts.size, self.backbone.facts.width)
 
     def _batches(self, sources: Sequence[Source], views: Sequence[View]) -> Iterator[list[_Job]]:
         """Runs on the caller's thread, where Ctrl-C can stop the engine's build."""

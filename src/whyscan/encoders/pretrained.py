@@ -44,7 +44,9 @@ def _loading(folder: Path) -> Iterator[Any]:
         yield transformers
     except Exception as error:
         cause = str(error).strip().partition("\n")[0]
-        raise WhyscanError(f"The backbone in {folder} cannot be loaded ({cause}). Save or download it again.") from error
+        raise WhyscanError(
+            f"The backbone in {folder} cannot be loaded ({cause}). Save or download it again."
+        ) from error
     finally:
         logging.set_verbosity(verbosity)
         if bars:

@@ -9,8 +9,8 @@ import numpy as np
 from whyscan.arrays import Array, unit
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.pretrained import load_model, load_tokenizer
-from whyscan.encoders.store import Store
 from whyscan.progress import log, track
+from whyscan.store import Store
 
 BATCH = 16
 
@@ -18,9 +18,9 @@ BATCH = 16
 class TextEncoder:
     """Always in float on the CPU, so that a prompt has the same features under every engine."""
 
-    def __init__(self, backbone: Backbone, *, cache: bool = True) -> None:
+    def __init__(self, backbone: Backbone) -> None:
         self.backbone = backbone
-        self._store = Store("prompts") if cache else None
+        self._store = Store("prompts")
         self._known: dict[str, Array] = {}
         self._warned = False
 
@@ -31,13 +31,12 @@ class TextEncoder:
             batch = new[start : start + BATCH]
             for prompt, vector in zip(batch, self._encode(batch), strict=True):
                 self._known[prompt] = vector
-                if self._store:
-                    self._store.put(self._key(prompt), vector.astype("<f4").tobytes())
+                self._store.put(self._key(prompt), vector.astype("<f4").tobytes())
         vectors = np.array([self._known[prompt] for prompt in prompts], np.float32)
         return vectors.reshape(len(prompts), self.backbone.facts.size)
 
     def _recall(self, prompt: str) -> bool:
-        if prompt not in self._known and self._store and (data := self._store.get(self._key(prompt))):
+        if prompt not in self._known and (data := self._store.get(self._key(prompt))):
             self._known[prompt] = np.frombuffer(data, "<f4")
         return prompt in self._known
 

@@ -58,7 +58,7 @@ def class_targets(labels: Array, classes: int) -> Array:
 
 
 def choose_settings(examples: Examples, candidates: list[Settings], seed: int) -> Settings:
-    """The candidate with the best leave-one-group-out scores. Crops count too, which favours what survives reframing."""
+    """The candidate with the best leave-one-group-out scores. Crops count, which favours what survives reframing."""
     if len(candidates) == 1 or len(np.unique(examples.groups)) < FEWEST_TO_CHOOSE:
         return candidates[0]
     part = examples[next(examples.folds(math.ceil(len(examples.features) / MOST_TO_CHOOSE), seed))[1]]

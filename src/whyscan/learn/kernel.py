@@ -16,7 +16,7 @@ PARTS: dict[Layers, slice] = {"all": slice(None), "middle": slice(3), "top": sli
 
 @dataclass(frozen=True)
 class Space:
-    """Each feature is standardized, and each layer weighs the same. Two random images are at a squared distance of 1."""
+    """Features are standardized, and layers weigh the same. Two random images are at a squared distance of 1."""
 
     mean: Array
     scale: Array

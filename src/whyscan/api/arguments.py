@@ -1,0 +1,60 @@
+"""What Python callers pass as images, labels and patients: lists, arrays and pandas columns."""
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from whyscan.arrays import Array
+from whyscan.errors import WhyscanError
+from whyscan.images.read import Source
+
+
+def as_sources(images: Any) -> list[Source]:
+    if isinstance(images, str | bytes | os.PathLike | Image.Image):
+        return [images]
+    if hasattr(images, "__array__"):
+        images = np.asarray(images)
+        if images.dtype.kind in "OUS":
+            return _column(images, "images")
+        if images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4):
+            raise WhyscanError(f"An array of shape {images.shape} is not several images. For one, give [image].")
+    if not isinstance(images, Iterable):
+        raise WhyscanError(f"Give a list of images, not {type(images).__name__}.")
+    return list(images)
+
+
+def as_labels(given: Any, images: int) -> tuple[Array, Array]:
+    """The distinct labels in order, and each image's place among them."""
+    labels = _column(given, "labels", images)
+    if missing := [number for number, label in enumerate(labels) if _is_missing(label)]:
+        raise WhyscanError(f"Image {missing[0]} (counting from 0) has no label. Label it, or leave it out.")
+    text = all(isinstance(label, str) for label in labels)
+    if not text and not all(
+        isinstance(label, int | float | np.integer | np.floating | np.bool_) and label % 1 == 0 for label in labels
+    ):
+        raise WhyscanError("Labels name classes. Give text for all images, or whole numbers for all.")
+    return np.unique(labels, return_inverse=True)
+
+
+def as_patients(given: Any, images: int) -> list[str | None]:
+    if given is None:
+        return [None] * images
+    return [None if _is_missing(patient) else str(patient) for patient in _column(given, "groups", images)]
+
+
+def _column(values: Any, name: str, length: int | None = None) -> list[Any]:
+    array = np.asarray(values, dtype=object)
+    if array.ndim == 0 or array.size != len(array):
+        raise WhyscanError(f"The {name} have the shape {array.shape}. Give a list, or one column.")
+    if length is not None and len(array) != length:
+        raise WhyscanError(f"There are {length:,} images and {len(array):,} {name}. Give one for each image.")
+    return array.ravel().tolist()
+
+
+def _is_missing(value: Any) -> bool:
+    if isinstance(value, str):
+        return not value.strip()
+    return value is None or str(value) in ("nan", "<NA>", "NaT")

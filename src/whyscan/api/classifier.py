@@ -1,0 +1,131 @@
+"""whyscan as a scikit-learn estimator."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted
+
+from whyscan.api.arguments import as_labels, as_patients, as_sources
+from whyscan.api.fitting import Recipe, check_classes, fit
+from whyscan.api.model import Model
+from whyscan.arrays import Array
+from whyscan.classify.registry import MethodChoice
+from whyscan.data.records import Case
+from whyscan.data.survey import Seen, survey
+from whyscan.errors import UnreadableImageError
+from whyscan.knowledge.concepts import ConceptSource
+from whyscan.settings import DEFAULT_BACKBONE, DEFAULT_METHOD, Device, Precision, Preset, Runtime
+
+
+class Classifier(ClassifierMixin, BaseEstimator):
+    """Classifies images, each given as a path, a file's bytes, a PIL image or an array.
+
+    The settings are those of `whyscan train`. `concepts` is a YAML file or a list of names, and `options` holds the
+    method's own settings.
+    """
+
+    def __init__(
+        self,
+        method: MethodChoice = DEFAULT_METHOD,
+        *,
+        backbone: str = DEFAULT_BACKBONE,
+        concepts: ConceptSource = None,
+        modality: str | None = None,
+        preset: Preset = "default",
+        options: Mapping[str, Any] | None = None,
+        seed: int = 0,
+        device: Device = "auto",
+        precision: Precision = "auto",
+        cache: bool = True,
+    ) -> None:
+        self.method = method
+        self.backbone = backbone
+        self.concepts = concepts
+        self.modality = modality
+        self.preset = preset
+        self.options = options
+        self.seed = seed
+        self.device = device
+        self.precision = precision
+        self.cache = cache
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`groups` names each image's patient, so that calibration never scores a patient by their own images."""
+        sources = as_sources(X)
+        labels, numbers = as_labels(y, len(sources))
+        classes = [str(label) for label in labels]
+        check_classes(classes, "`y`")
+        recipe = Recipe(
+            self.method, self.options or {}, self.backbone, self.preset, self.concepts, self.modality, self.seed
+        )
+        recipe.prepare(classes)
+        rows = zip(sources, numbers, as_patients(groups, len(sources)), strict=True)
+        cases = [Case(source, classes[number], patient=patient) for source, number, patient in rows]
+        seen: list[Seen] = _all_readable(survey(sources, cache=self.cache))
+        model = fit(recipe, classes, cases, seen, self._runtime).model
+        if labels.dtype.kind != "U":
+            model.description = model.description.model_copy(update={"labels": tuple(labels.tolist())})
+        return self._holding(model)
+
+    def predict_proba(self, X: Any) -> Array:
+        """(images, classes), in the order of `classes_`. An unreadable image is an error."""
+        check_is_fitted(self)
+        answers = _all_readable(self.model_.answers(as_sources(X), self._runtime))
+        return np.array([answer.probabilities for answer in answers]).reshape(-1, len(self.classes_))
+
+    def predict(self, X: Any) -> Array:
+        best = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[best]
+
+    def save(self, folder: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Write a model folder. `force` replaces an older model, and nothing else."""
+        check_is_fitted(self)
+        self.model_.save(Path(folder), force=force)
+
+    @property
+    def _runtime(self) -> Runtime:
+        return Runtime(self.device, self.precision, self.cache)
+
+    def _holding(self, model: Model) -> Self:
+        self.model_ = model
+        self.classes_: Array = np.array(model.description.labels or model.description.classes)
+        return self
+
+
+def load(
+    folder: str | os.PathLike[str],
+    *,
+    method: MethodChoice | None = None,
+    backbone: str | os.PathLike[str] | None = None,
+    device: Device = "auto",
+    precision: Precision = "auto",
+    cache: bool = True,
+) -> Classifier:
+    """Open a model folder. Give `method` if it is not a built-in one, and `backbone` if its folder has moved."""
+    model = Model.load(Path(folder), method, None if backbone is None else os.fspath(backbone))
+    said = model.description
+    settings: dict[str, Any] = {
+        "backbone": model.backbone.name,
+        "concepts": list(said.concepts) or None,
+        "modality": said.modality,
+        "preset": said.training.preset,
+        "options": model.head.method.model_dump(exclude_defaults=True) or None,
+        "seed": said.training.seed,
+    }
+    return Classifier(method or said.method, device=device, precision=precision, cache=cache, **settings)._holding(
+        model
+    )
+
+
+def _all_readable(results: Any) -> list[Any]:
+    kept = []
+    for number, result in enumerate(results):
+        if isinstance(result, UnreadableImageError):
+            result.add_note(f"It is image {number} of those given, counting from 0.")
+            raise result
+        kept.append(result)
+    return kept

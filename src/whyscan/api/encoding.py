@@ -1,0 +1,54 @@
+"""Encoding inputs of which some may be unreadable."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from whyscan.arrays import Array
+from whyscan.encoders.backbone import Backbone
+from whyscan.encoders.engines import EngineChoice
+from whyscan.encoders.features import Features
+from whyscan.encoders.image_encoder import Encoded, ImageEncoder
+from whyscan.errors import UnreadableImageError
+from whyscan.images.read import Source
+from whyscan.settings import Runtime
+
+CHUNK = 512
+
+
+@dataclass(frozen=True)
+class Chunk:
+    results: list[Encoded | UnreadableImageError]
+    features: Features
+    """A row for each result that is not an error."""
+
+
+@dataclass(frozen=True)
+class Embedded:
+    read: list[Source]
+    embeddings: Array
+    unreadable: list[UnreadableImageError]
+
+
+def open_encoder(backbone: Backbone, runtime: Runtime) -> ImageEncoder:
+    return ImageEncoder(backbone, EngineChoice.make(runtime.device, runtime.precision), cache=runtime.cache)
+
+
+def in_chunks(encoder: ImageEncoder, sources: Sequence[Source]) -> Iterator[Chunk]:
+    """A few hundred images at a time, so that memory does not grow with the job."""
+    stream = encoder.stream(sources)
+    while results := list(islice(stream, CHUNK)):
+        yield Chunk(results, encoder.unpack([result.rows for result in results if isinstance(result, Encoded)]))
+
+
+def embed(sources: Sequence[Source], backbone: str, runtime: Runtime) -> Embedded:
+    """The pooled vectors of the images that can be read."""
+    errors: list[UnreadableImageError | None] = []
+    parts = []
+    for chunk in in_chunks(open_encoder(Backbone.open(backbone), runtime), sources):
+        errors += [None if isinstance(result, Encoded) else result for result in chunk.results]
+        parts.append(chunk.features.pooled.copy())
+    read = [source for source, error in zip(sources, errors, strict=True) if error is None]
+    return Embedded(read, np.concatenate(parts), [error for error in errors if error])

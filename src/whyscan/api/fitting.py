@@ -1,0 +1,114 @@
+"""Labelled images to a model."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from whyscan.api.encoding import open_encoder
+from whyscan.api.model import Model, pack
+from whyscan.classify.description import BackboneUsed, Calibration, Description, Training
+from whyscan.classify.head import Head
+from whyscan.classify.method import FEWEST_TO_VALIDATE, Method, Task
+from whyscan.classify.registry import MethodChoice, make_method, method_name
+from whyscan.data.groups import join
+from whyscan.data.records import Case
+from whyscan.data.survey import Seen
+from whyscan.encoders.backbone import Backbone
+from whyscan.encoders.text_encoder import TextEncoder
+from whyscan.errors import WhyscanError, some
+from whyscan.images.views import View
+from whyscan.knowledge.concepts import Concept, ConceptSource, read_concepts
+from whyscan.learn.examples import Examples
+from whyscan.progress import log
+from whyscan.settings import DEFAULT_BACKBONE, DEFAULT_METHOD, Preset, Runtime
+
+# Rows to encode, which a small set fills with more crops of each image.
+VIEW_BUDGETS: dict[Preset, int] = {"default": 512, "thorough": 6000}
+MOST_CLASSES = 1000
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """All that decides which model comes of some images."""
+
+    method: MethodChoice = DEFAULT_METHOD
+    options: Mapping[str, Any] = field(default_factory=dict)
+    backbone: str = DEFAULT_BACKBONE
+    preset: Preset = "default"
+    concepts: ConceptSource = None
+    modality: str | None = None
+    seed: int = 0
+
+    def prepare(self, classes: Sequence[str]) -> tuple[Method, tuple[Concept, ...]]:
+        """The method and the concepts. It reads no image, so call it early to refuse a mistake at once."""
+        if self.preset not in VIEW_BUDGETS:
+            raise WhyscanError(f"There is no preset {self.preset!r}. Choose from: {some(VIEW_BUDGETS)}.")
+        if not (isinstance(self.seed, int | np.integer) and self.seed >= 0):
+            raise WhyscanError(f"The seed is {self.seed!r}. Give a whole number, 0 or more.")
+        return make_method(self.method, self.options), read_concepts(self.concepts, classes)
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: Model
+    examples: Examples
+
+
+def check_classes(classes: Sequence[str], place: object) -> None:
+    if len(classes) < 2:
+        found = f"only the class {classes[0]}" if classes else "no images"
+        raise WhyscanError(f"{place} has {found} to train on. A classifier needs images of two classes or more.")
+    if len(classes) > MOST_CLASSES:
+        raise WhyscanError(f"{place} has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Merge some.")
+
+
+def fit(
+    recipe: Recipe, classes: Sequence[str], cases: Sequence[Case], seen: Sequence[Seen], runtime: Runtime
+) -> Fitted:
+    """`cases` can all be read, and hold each of `classes`."""
+    method, concepts = recipe.prepare(classes)
+    if concepts and not method.reads_concepts():
+        log.warning("This method does not read concepts, so those given are not used.")
+        concepts = ()
+    backbone = Backbone.open(str(recipe.backbone))
+    encoder = open_encoder(backbone, runtime)
+    views = [View(number, method.flips) for number in range(method.views_for(len(cases), VIEW_BUDGETS[recipe.preset]))]
+    numbers, digests = {name: number for number, name in enumerate(classes)}, [image.digest for image in seen]
+    examples = Examples(
+        encoder.encode([case.source for case in cases], views),
+        np.array([numbers[case.label] for case in cases]),
+        join([case.patient for case in cases], digests),
+    )
+    task = Task(
+        tuple(classes), TextEncoder(backbone), backbone.facts.logit_scale, concepts, recipe.modality, recipe.seed
+    )
+    head = Head.train(method, task, examples)
+    if head.temperature is None:
+        log.warning(
+            "The probabilities are not calibrated: that takes %d images of different patients in each class.",
+            FEWEST_TO_VALIDATE,
+        )
+    sizes = Counter(case.label for case in cases)
+    description = Description(
+        backbone=BackboneUsed(name=backbone.name, revision=backbone.revision, fingerprint=backbone.facts.fingerprint),
+        preprocessing=backbone.facts.preprocessing,
+        method=method_name(type(method)),
+        options=method.model_dump(mode="json"),
+        classes=task.classes,
+        modality=recipe.modality,
+        concepts=concepts,
+        calibration=Calibration(temperature=head.temperature),
+        training=Training(
+            images=tuple(sizes[name] for name in classes),
+            groups=len(np.unique(examples.groups)),
+            views=len(views),
+            engine=encoder.choice.key,
+            seed=int(recipe.seed),
+            preset=recipe.preset,
+            chosen=head.chosen,
+        ),
+    )
+    return Fitted(Model(description, pack(head.weights, digests), method, backbone), examples)

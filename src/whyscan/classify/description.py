@@ -1,0 +1,73 @@
+"""What a classifier's `model.json` says."""
+
+from pathlib import PureWindowsPath
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, model_validator
+
+from whyscan.encoders.preprocess import Preprocessing
+from whyscan.knowledge.concepts import Concept
+
+
+class _Part(BaseModel, frozen=True, allow_inf_nan=False):
+    pass
+
+
+class BackboneUsed(_Part, frozen=True):
+    name: str
+    revision: str | None
+    """None for a folder."""
+    fingerprint: str
+
+    @property
+    def short_name(self) -> str:
+        """Without the path to a folder, which can hold a person's name."""
+        return self.name if self.revision else PureWindowsPath(self.name).name
+
+
+class Calibration(_Part, frozen=True):
+    temperature: float | None = Field(gt=0)
+
+
+class Training(_Part, frozen=True):
+    images: tuple[int, ...]
+    """For each class."""
+    groups: int
+    views: int
+    engine: str
+    seed: int
+    preset: str
+    chosen: dict[str, float | str]
+
+
+class HeldOut(_Part, frozen=True):
+    """A score that was measured when the model was trained."""
+
+    title: str
+    grouped_by: str
+    accuracy: float
+    accuracy_interval: tuple[float, float]
+    majority_accuracy: float
+    notes: tuple[str, ...]
+
+
+class Description(_Part, frozen=True):
+    task: Literal["classification"] = "classification"
+    backbone: BackboneUsed
+    preprocessing: Preprocessing
+    method: str
+    options: dict[str, Any]
+    classes: tuple[str, ...] = Field(min_length=2)
+    labels: tuple[bool | int | float, ...] | None = None
+    """What Python's `predict` returns for each class, where `fit` was not given text."""
+    modality: str | None
+    concepts: tuple[Concept, ...]
+    calibration: Calibration
+    training: Training
+    held_out: tuple[HeldOut, ...] = ()
+
+    @model_validator(mode="after")
+    def _one_of_each_for_a_class(self) -> Self:
+        if {len(set(self.classes)), len(self.training.images), len(self.labels or self.classes)} != {len(self.classes)}:
+            raise ValueError("the classes do not match those that were trained")
+        return self

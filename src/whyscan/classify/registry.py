@@ -1,0 +1,63 @@
+"""Names to methods."""
+
+import sys
+from collections.abc import Mapping
+from importlib import import_module
+from inspect import isabstract
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from pydantic import ValidationError
+
+from whyscan.classify.keep import Keep
+from whyscan.classify.keep_cases import KeepCases
+from whyscan.classify.method import Method
+from whyscan.classify.probe import Probe
+from whyscan.classify.zero_shot import ZeroShot
+from whyscan.errors import WhyscanError, first_problem
+
+METHODS: dict[str, type[Method]] = {"keep-cases": KeepCases, "keep": Keep, "probe": Probe, "zero-shot": ZeroShot}
+
+MethodChoice: TypeAlias = str | type[Method] | Method
+
+
+def make_method(choice: MethodChoice, options: Mapping[str, Any] | None = None) -> Method:
+    """From a name, `module:Class`, a class or an instance. Only a caller's own choice may come here: it is imported."""
+    kind = method_class(choice)
+    given = choice.model_dump(exclude_unset=True) if isinstance(choice, Method) else {}
+    given |= {name.replace("-", "_"): value for name, value in (options or {}).items()}
+    if unknown := [name for name in given if name not in kind.model_fields]:
+        raise WhyscanError(
+            f"The method {method_name(kind)} has no option {unknown[0]}. It has: {', '.join(kind.model_fields)}."
+        )
+    try:
+        return kind(**given)
+    except ValidationError as error:
+        raise WhyscanError(f"An option of {method_name(kind)} is not valid ({first_problem(error)}).") from error
+
+
+def method_class(choice: MethodChoice) -> type[Method]:
+    kind: object = _named(choice) if isinstance(choice, str) else type(choice) if isinstance(choice, Method) else choice
+    if not (isinstance(kind, type) and issubclass(kind, Method)) or isabstract(kind):
+        raise WhyscanError(f"{choice} is not a method. Subclass whyscan.Method, and write `fit` and `score`.")
+    return kind
+
+
+def method_name(kind: type[Method]) -> str:
+    names = {known: name for name, known in METHODS.items()}
+    return names.get(kind, f"{kind.__module__}:{kind.__qualname__}")
+
+
+def _named(name: str) -> object:
+    if name in METHODS:
+        return METHODS[name]
+    module, _, attribute = name.partition(":")
+    if not (module and attribute):
+        raise WhyscanError(f"There is no method {name}. Choose from {', '.join(METHODS)}, or give module:Class.")
+    sys.path.append(here := str(Path.cwd()))  # a console script does not look in the current folder
+    try:
+        return getattr(import_module(module), attribute)
+    except (ImportError, AttributeError, TypeError) as error:
+        raise WhyscanError(f"The method {name} cannot be imported ({error}). Check the name.") from error
+    finally:
+        sys.path.remove(here)

@@ -1,0 +1,56 @@
+"""Showing and saving an evaluation, for `train`, `evaluate` and `demo`."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from whyscan.classify.description import Description
+from whyscan.cli.terminal import say, say_table
+from whyscan.data.records import Dataset
+from whyscan.evaluate.evaluation import Evaluation
+from whyscan.evaluate.scores import Scores
+from whyscan.progress import log
+from whyscan.report import wording
+
+
+def show(evaluation: Evaluation) -> None:
+    scores = evaluation.scores
+    say(f"{evaluation.title} (grouped by {evaluation.grouped_by})")
+    say_table(wording.measures(scores))
+    say()
+    _show_confusion(scores)
+    for note in evaluation.notes:
+        say()
+        say(f"Note: {note}")
+    if clean := evaluation.clean_scores:
+        say()
+        say(f"On the {clean.n:,} that are new to the model")
+        say_table(wording.measures(clean))
+
+
+def save(
+    description: Description, evaluation: Evaluation, report: Path | None, predictions: Path | None, with_images: bool
+) -> None:
+    if report:
+        from whyscan.report.page import write_report
+
+        write_report(report, description, evaluation, with_images=with_images)
+        log.info("Saved the report as %s.", report)
+    if predictions:
+        from whyscan.report.predictions import write_evaluated
+
+        write_evaluated(predictions, evaluation)
+        log.info("Saved the predictions as %s.", predictions)
+
+
+def files_of(dataset: Dataset) -> Sequence[Path]:
+    """What no output may replace."""
+    return [dataset.place, *(case.source for case in dataset.cases if isinstance(case.source, Path))]
+
+
+def _show_confusion(scores: Scores) -> None:
+    if len(scores.classes) <= wording.MOST_CLASSES_IN_A_MATRIX:
+        rows = [(name, *row) for name, row in zip(scores.classes, scores.confusion, strict=True)]
+        say_table([("true \\ predicted", *scores.classes), *rows], numbers=True)
+    elif mistakes := wording.commonest_mistakes(scores):
+        say("  The commonest mistakes (--json gives the whole confusion matrix):")
+        say_table([("true", "predicted", "images"), *mistakes])

@@ -1,0 +1,60 @@
+"""Writing to the terminal. A name from the data never acts as markup or as a control sequence."""
+
+import json
+import logging
+import os
+import shlex
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import typer
+
+from whyscan.errors import UnreadableImageError
+from whyscan.progress import log
+
+
+class Messages(logging.Handler):
+    """To standard error, above any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        from tqdm import tqdm
+
+        tqdm.write("\n".join(map(printable, record.getMessage().split("\n"))), sys.stderr)
+
+
+def printable(text: str) -> str:
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def say(line: str = "") -> None:
+    print(printable(line))
+
+
+def say_json(document: Any) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False))
+
+
+def say_table(rows: Sequence[Sequence[object]], *, numbers: bool = False) -> None:
+    """With `numbers`, all columns but the first are set to the right."""
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for first, *rest in cells:
+        pad = str.rjust if numbers else str.ljust
+        print("  ".join(["", first.ljust(widths[0]), *map(pad, rest, widths[1:])]).rstrip())
+
+
+def command(*words: object) -> str:
+    """A line that can be pasted into this system's shell."""
+    parts = ["whyscan", *map(str, words)]
+    return subprocess.list2cmdline(parts) if os.name == "nt" else shlex.join(parts)
+
+
+def finish(unreadable: Iterable[UnreadableImageError]) -> None:
+    """Name each file that could not be read, and end with status 1 if there was one."""
+    errors = list(unreadable)
+    for error in errors:
+        log.warning("Could not read %s.", error)
+    if errors:
+        raise typer.Exit(1)

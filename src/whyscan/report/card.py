@@ -1,0 +1,45 @@
+"""The model card: the README of a model folder."""
+
+import re
+
+from whyscan.classify.description import Description
+from whyscan.report.wording import accuracy, model_facts, percent
+from whyscan.settings import NOT_A_DEVICE
+
+
+def model_card(description: Description) -> str:
+    classes = zip(description.classes, description.training.images, strict=True)
+    scores = [
+        f"- {score.title}: accuracy {accuracy(score)}, against {percent(score.majority_accuracy)} for the majority "
+        f"class. Grouped by {score.grouped_by}. {' '.join(score.notes)}".rstrip()
+        for score in description.held_out
+    ]
+    lines = [
+        "# A whyscan image classifier",
+        "",
+        f"{NOT_A_DEVICE} Use this model with `whyscan predict THIS_FOLDER IMAGE`, or `whyscan.load`.",
+        "It always names one of its classes, also for an image of something else.",
+        "",
+        "| Class | Training images |",
+        "|---|---|",
+        *(f"| {_as_text(name)} | {images:,} |" for name, images in classes),
+        "",
+        "## How it was made",
+        "",
+        *(f"- {name}: {_as_text(value)}." for name, value in model_facts(description)),
+        "",
+        "## Scores",
+        "",
+        *(scores or ["None was measured in training. Run `whyscan evaluate` on images that the model has not seen."]),
+        "",
+        "## Privacy",
+        "",
+        "This folder holds no pixels, file names or DICOM tags. It does hold a hash of each training image and, with",
+        "a case-based method, a feature vector and a label for each. Treat it as pseudonymised patient data.",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _as_text(words: str) -> str:
+    """A class or concept name must not turn into Markdown or HTML."""
+    return re.sub(r"[\\`*\[\]<>|&!~$]|(?<!\w)_|_(?!\w)", r"\\\g<0>", " ".join(words.split()))

@@ -1,0 +1,44 @@
+"""Predictions as JSON records and as spreadsheet rows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from whyscan.arrays import Array
+from whyscan.errors import UnreadableImageError
+from whyscan.evaluate.evaluation import Evaluation
+from whyscan.report.spreadsheet import write_csv
+
+
+def prediction(source: object, classes: Sequence[str], result: Array | UnreadableImageError) -> dict[str, Any]:
+    """One item of `predict --json`."""
+    if isinstance(result, UnreadableImageError):
+        blank = {"label": None, "probability": None, "probabilities": None}
+        return {"path": str(source), "status": "unreadable", **blank, "error": result.cause}
+    return {
+        "path": str(source),
+        "status": "ok",
+        "label": classes[int(result.argmax())],
+        "probability": float(result.max()),
+        "probabilities": dict(zip(classes, result.tolist(), strict=True)),
+    }
+
+
+def write_predictions(output: Path, classes: Sequence[str], records: Sequence[dict[str, Any]]) -> None:
+    columns = [key for key in records[0] if key not in ("probabilities", "error")]
+    rows = (
+        [*(record[key] for key in columns), *map((record["probabilities"] or {}).get, classes), record.get("error")]
+        for record in records
+    )
+    write_csv(output, [*columns, *(f"p({name})" for name in classes), "error"], rows)
+
+
+def write_evaluated(output: Path, evaluation: Evaluation) -> None:
+    """The rows behind an evaluation."""
+    errors, classes, records = iter(evaluation.unreadable), evaluation.classes, []
+    for case, label, row in zip(evaluation.cases, evaluation.labels, evaluation.probabilities, strict=True):
+        record = prediction(case.source, classes, next(errors) if np.isnan(row[0]) else row)
+        records.append({"path": record["path"], "truth": classes[label]} | record)
+    write_predictions(output, classes, records)

@@ -1,0 +1,72 @@
+"""Figures as words, the same in the terminal, the card and the report."""
+
+from whyscan.classify.description import Description, HeldOut
+from whyscan.errors import count
+from whyscan.evaluate.scores import Scores
+
+MOST_CLASSES_IN_A_MATRIX = 12
+
+
+def percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
+def probability(share: float) -> str:
+    """Rounding never turns a probability into certainty."""
+    return ">99.9%" if share > 0.999 else percent(share)
+
+
+def accuracy(scores: Scores | HeldOut) -> str:
+    low, high = scores.accuracy_interval
+    return f"{percent(scores.accuracy)} (95% interval {percent(low)} to {percent(high)})"
+
+
+def measures(scores: Scores) -> list[tuple[str, str, str]]:
+    """Each measure's name, its value and its trivial baseline."""
+    rows = [
+        ("Accuracy", accuracy(scores), f"majority class {percent(scores.majority_accuracy)}"),
+        ("Balanced accuracy", percent(scores.balanced_accuracy), f"chance {percent(scores.chance_balanced_accuracy)}"),
+    ]
+    if scores.auroc is not None:
+        rows.append(("AUROC", f"{scores.auroc:.3f}", "chance 0.500"))
+    if scores.ece is not None:
+        rows.append(("Calibration error", f"{scores.ece:.3f}", "0 is best"))
+    return rows
+
+
+def commonest_mistakes(scores: Scores, most: int = 10) -> list[tuple[str, str, int]]:
+    """(true class, predicted class, images), for a confusion matrix that is too large to show."""
+    cells = [
+        (truth, predicted, images)
+        for truth, row in zip(scores.classes, scores.confusion, strict=True)
+        for predicted, images in zip(scores.classes, row, strict=True)
+        if images and truth != predicted
+    ]
+    return sorted(cells, key=lambda cell: -cell[2])[:most]
+
+
+def model_facts(description: Description) -> list[tuple[str, str]]:
+    training, backbone = description.training, description.backbone
+    chosen = ", ".join(f"{name} {value}" for name, value in training.chosen.items())
+    concepts = ", ".join(concept.name for concept in description.concepts)
+    return [
+        ("Method", description.method + (f" ({chosen})" if chosen else "")),
+        ("Backbone", backbone.short_name + (f" at {backbone.revision[:12]}" if backbone.revision else "")),
+        (
+            "Trained on",
+            f"{count(sum(training.images), 'image')} in {count(training.groups, 'group')}, "
+            f"{count(training.views, 'view')} of each, with seed {training.seed}",
+        ),
+        (
+            "Concepts",
+            f"{concepts}. All are unverified: nothing has checked that the backbone can see them"
+            if concepts
+            else "None. Prompts name the class alone",
+        ),
+        (
+            "Probabilities",
+            "Not calibrated: a class had too few training images"
+            if description.calibration.temperature is None
+            else "Calibrated on held-out training images, as if all classes were equally common",
+        ),
+    ]

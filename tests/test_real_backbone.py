@@ -1,0 +1,100 @@
+"""End to end, as whole processes, on the default backbone. The first run downloads it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import transformers
+from tiny import picture
+
+from whyscan.encoders.backbone import Backbone
+from whyscan.settings import DEFAULT_BACKBONE
+
+HEAVY = {"torch", "transformers", "sklearn", "scipy", "pandas"}
+# Runs the command with Python's sockets shut, and then says what was imported.
+WATCHED = """
+import atexit, json, sys
+def shut(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo"):
+        print("NETWORK", file=sys.stderr)
+        raise OSError("no network")
+sys.addaudithook(shut)
+atexit.register(lambda: print(json.dumps(sorted(sys.modules)), file=sys.stderr))
+from whyscan.cli.main import main
+main()
+"""
+
+
+def whyscan(*arguments, **options):
+    done = subprocess.run([sys.executable, "-m", "whyscan", *arguments], capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def offline(*arguments):
+    done = subprocess.run([sys.executable, "-c", WATCHED, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert "NETWORK" not in done.stderr
+    return done.stdout, set(json.loads(done.stderr.splitlines()[-1]))
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    return folder / "whyscan-demo", whyscan("demo", cwd=folder)
+
+
+def test_the_demo_learns_and_ends_with_its_report(demo):
+    folder, said = demo
+    assert "synthetic" in said
+    assert "whyscan train YOUR_FOLDER" in said
+    assert "synthetic" in Path(said.splitlines()[-1].removeprefix("Report: ")).read_text("utf-8")
+    scores = json.loads(whyscan("evaluate", folder / "model", folder / "images", "--json"))
+    assert (scores["n"], scores["majority_accuracy"], scores["trained_on"]) == (40, 0.5, 0)
+    assert scores["accuracy"] >= 0.85
+
+
+def test_predict_works_offline_and_imports_nothing_heavy(demo):
+    image = min(demo[0].glob("images/test/suspicious/*"))
+    said, imported = offline("predict", demo[0] / "model", image, "--no-cache", "--device", "cpu")
+    assert "suspicious" in said.removeprefix(f"  {image}")
+    assert "onnxruntime" in imported
+    assert not imported & HEAVY
+
+
+def test_train_works_offline_with_new_prompts(demo, tmp_path):
+    _, imported = offline("train", demo[0] / "images", "-o", tmp_path / "model", "--method", "zero-shot")
+    assert "transformers" in imported
+
+
+def test_help_imports_no_numerical_library():
+    said, imported = offline("--help")
+    assert "train" in said
+    assert not imported & (HEAVY | {"numpy", "onnxruntime"})
+
+
+def test_int8_agrees_with_float(demo, tmp_path):
+    images = sorted(demo[0].glob("images/test/*/*"))[::7]
+    for precision in ("auto", "float"):
+        whyscan("embed", *images, "-o", tmp_path / f"{precision}.npz", "--precision", precision, "--device", "cpu")
+    int8, reference = (np.load(tmp_path / f"{name}.npz")["embeddings"] for name in ("auto", "float"))
+    assert 0.995 <= (int8 * reference).sum(axis=1).mean() < 0.99999
+
+
+def test_preprocessing_is_the_real_processors(demo):
+    backbone, image = Backbone.open(DEFAULT_BACKBONE), picture("green", 0, (500, 300))
+    theirs = transformers.AutoImageProcessor.from_pretrained(backbone.folder)(image, return_tensors="np").pixel_values
+    np.testing.assert_allclose(backbone.facts.preprocessing(image), theirs[0], atol=1e-6)
+
+
+def test_telemetry_is_off_whatever_the_environment_says():
+    code = (
+        "import whyscan, os, huggingface_hub.constants as hub;"
+        "print(hub.HF_HUB_DISABLE_TELEMETRY, os.environ['ORT_DISABLE_TELEMETRY'])"
+    )
+    wanting = os.environ | {"HF_HUB_DISABLE_TELEMETRY": "0", "ORT_DISABLE_TELEMETRY": "0"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=wanting, text=True).split() == ["True", "1"]
