@@ -63,6 +63,7 @@ def test_a_file_that_is_cut_short_is_refused(part, kind):
         read_image(data[: int(part * len(data))])
 
 
+@pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [13_000, 60_000])
 def test_a_huge_picture_is_refused_from_its_header(side):
     data = saved(Image.fromarray(GREY), "PNG")

@@ -81,7 +81,7 @@ class KeepCases(Keep, frozen=True):
             "case_alphas": (alphas[0] - share * alphas[1]).astype(np.float32),
         }
         if weight:
-            weights |= head | {"head_scale": weight * head["head_scale"]}
+            weights |= head | {"head_scale": np.array(weight * head["head_scale"])}
         chosen = asdict(settings) | {"head_weight": weight, "concept_share": share}
         return Trained(weights, held_out(share, weight) if validated else None, chosen)
 
