@@ -56,8 +56,8 @@ def test_python_and_the_command_make_the_same_model(run, model, data, siglip):
 
 
 def test_groups_are_what_calibration_counts(classifier):
-    assert classifier.fit(IMAGES, LABELS).model_.head.temperature is not None
-    assert classifier.fit(IMAGES, LABELS, groups=np.arange(12) // 3).model_.head.temperature is None
+    assert classifier.fit(IMAGES, LABELS).model_.head.calibration is not None
+    assert classifier.fit(IMAGES, LABELS, groups=np.arange(12) // 3).model_.head.calibration is None
 
 
 @pytest.mark.parametrize(
@@ -69,6 +69,8 @@ def test_groups_are_what_calibration_counts(classifier):
         ((IMAGES, [*LABELS[1:], float("nan")]), "Image 11 .* has no label"),
         ((IMAGES, np.linspace(0, 1, 12)), "whole numbers"),
         ((IMAGES, np.eye(12)), "one column"),
+        ((IMAGES, [*LABELS[1:], "Blue "]), "Spell them alike"),
+        (({"a.png", "b.png"}, ["a", "b"]), "not set"),
         (([], []), "no images"),
         ((np.asarray(IMAGES[0]), LABELS), r"give \[image\]"),
         (([*IMAGES[1:], "gone.png"], LABELS), "gone.png: it cannot be opened"),

@@ -100,7 +100,7 @@ def test_with_shots_no_other_label_is_seen(run, data, siglip, tmp_path):
     write_classes(data / "val", {"red": 2, "blue": 2}, seed=2)
     trained = run("train", data, "-o", tmp_path / "model", "--backbone", siglip, "--shots", 2)
     said = described(tmp_path / "model")
-    assert (said["training"]["images"], said["held_out"], said["calibration"]) == ([2, 2], [], {"temperature": None})
+    assert (said["training"]["images"], said["held_out"], said["calibration"]) == ([2, 2], [], None)
     assert "not calibrated" in trained.err
     assert "not calibrated" in run("predict", tmp_path / "model", data / "test").err
 

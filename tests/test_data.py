@@ -1,4 +1,5 @@
 import json
+import shutil
 from collections import Counter
 
 import pytest
@@ -9,7 +10,7 @@ from tiny import picture, write_classes
 from whyscan import WhyscanError
 from whyscan.data.groups import join
 from whyscan.data.layouts import read_dataset
-from whyscan.data.records import Case
+from whyscan.data.records import Case, Layout
 from whyscan.data.sampling import sample
 
 
@@ -28,6 +29,21 @@ def test_split_folders_go_by_any_usual_name_and_classes_by_name(tmp_path):
     assert found(tmp_path) == {("train", "Cat"): 1, ("train", "dog"): 1, ("val", "dog"): 1, ("test", "Cat"): 1}
 
 
+def test_splits_with_longer_names_are_not_classes(tmp_path):
+    put(tmp_path, "train_set/a/1.png", "train_set/b/2.png", "seg_test/a/3.png", "ValidationSet/b/4.png")
+    assert found(tmp_path) == {("train", "a"): 1, ("train", "b"): 1, ("test", "a"): 1, ("val", "b"): 1}
+
+
+def test_folders_inside_class_folders_are_patients_if_each_class_has_three(tmp_path):
+    put(tmp_path, *(f"{label}/{label}{number}/{image}.png" for label in "ab" for number in range(3) for image in "12"))
+    dataset = read_dataset(tmp_path)
+    assert Counter(Counter(case.patient for case in dataset.cases).values()) == {2: 6}
+    assert dataset.grouped_by(dataset.cases) == "folder and copies"
+    shutil.rmtree(tmp_path / "a" / "a0")
+    assert {case.patient for case in read_dataset(tmp_path).cases} == {None}
+    assert len({case.patient for case in read_dataset(tmp_path, Layout(group="folder")).cases}) == 5
+
+
 def test_a_class_may_be_called_like_a_split(tmp_path):
     put(tmp_path, "valid/1.png", "invalid/2.png")
     assert found(tmp_path) == {("train", "valid"): 1, ("train", "invalid"): 1}
@@ -39,7 +55,7 @@ def test_litter_is_skipped_and_all_else_that_is_left_out_is_named(tmp_path):
     (tmp_path / "a" / "notes.txt").write_text("hello")
     dataset = read_dataset(tmp_path)
     assert [case.source.name for case in dataset.cases] == ["1.png", "IM0001", "with_mask_1.png"]
-    assert {item.path.name: item.reason for item in dataset.left_out} == {
+    assert {item.what.name: item.reason for item in dataset.left_out} == {
         "notes.txt": "not an image",
         "loose.png": "in no class folder",
         "1_mask.png": "a segmentation mask",

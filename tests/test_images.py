@@ -2,8 +2,10 @@ import io
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -79,3 +81,55 @@ def test_a_view_keeps_most_of_the_picture_and_is_mirrored_only_on_request(number
     assert crop[0, 0] < crop[0, -1]
     flipped = np.asarray(View(number, flips=True).of(Image.fromarray(GREY), digest))
     assert np.array_equal(flipped, crop[:, ::-1] if number % 2 else crop)
+
+
+def tiff(values, **options):
+    tifffile.imwrite(file := io.BytesIO(), values, **options)
+    return file.getvalue()
+
+
+@given(
+    st.sampled_from(["i1", "<i2", ">i2", ">u2", "u4", "i4", "f2", "f4", "f8"]), st.sampled_from([None, "zlib", "lzw"])
+)
+def test_a_tiff_of_any_number_type_is_scaled_from_the_range_in_use(dtype, compression):
+    values = GREY.astype(int) * (16_000_000 if dtype == "u4" else 1) - 128 * ("u" not in dtype)
+    assert np.array_equal(grey(tiff(values.astype(dtype), compression=compression)), GREY)
+
+
+def test_a_deep_tiff_keeps_its_polarity_and_its_orientation():
+    deep = GREY.astype(np.uint16) * 16
+    assert np.array_equal(grey(tiff(4080 - deep, photometric="miniswhite")), GREY)
+    assert np.array_equal(grey(tiff(np.rot90(deep), extratags=[(274, "H", 1, 6)])), GREY)
+
+
+def test_twelve_bit_colour_keeps_all_its_levels():
+    colour = np.dstack([GREY, 255 - GREY, GREY // 2])
+    deep = colour.astype(np.uint16) * 16
+    planes = tiff(deep.transpose(2, 0, 1), photometric="rgb", planarconfig="separate")
+    for data in (imagecodecs.png_encode(deep), tiff(deep), planes):
+        assert np.array_equal(read_image(bytes(data)), colour)
+    with_alpha = imagecodecs.png_encode(np.dstack([deep[..., 0], np.full(GREY.shape, 65535, np.uint16)]))
+    assert np.array_equal(grey(bytes(with_alpha)), GREY)
+
+
+@pytest.mark.parametrize("kind", ["TIFF", "GIF", "PNG"])
+def test_a_stack_gives_its_middle_page_and_says_so(kind):
+    pages = [Image.fromarray(values) for values in (255 - GREY, GREY, GREY // 2)]
+    data = saved(pages[0], kind, save_all=True, append_images=pages[1:])
+    assert np.array_equal(grey(data), GREY)
+    assert read_image(data).info["slice"] == (2, 3)
+
+
+def test_of_a_jpeg_with_several_pictures_the_primary_one_is_read():
+    data = saved(Image.fromarray(GREY), "MPO", save_all=True, append_images=[Image.fromarray(255 - GREY)] * 2)
+    assert np.corrcoef(grey(data).ravel(), GREY.ravel())[0, 1] > 0.99
+
+
+@pytest.mark.parametrize(("mode", "kind"), [("P", "PNG"), ("CMYK", "JPEG"), ("CMYK", "TIFF"), ("LA", "PNG")])
+def test_other_colour_models_are_converted(mode, kind):
+    assert np.abs(grey(saved(Image.fromarray(GREY).convert(mode), kind)) - GREY).mean() < 2
+
+
+def test_heic_is_refused_with_the_way_out():
+    with pytest.raises(UnreadableImageError, match=r"HEIC photo.*Export it as JPEG"):
+        read_image(b"\0\0\0\x18ftypheic\0\0\0\0mif1heic" + bytes(100))

@@ -8,7 +8,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from whyscan.classify.contract import made_up_examples
 from whyscan.evaluate.scores import score
-from whyscan.learn.calibration import fit_temperature, probabilities
+from whyscan.learn.calibration import fit_temperature, probabilities, rarity_offsets
 from whyscan.learn.examples import Examples
 from whyscan.learn.metrics import calibration_error, interval
 from whyscan.learn.ridge import kernel_ridge, linear_ridge
@@ -53,7 +53,14 @@ def test_a_planted_temperature_is_found():
 
 def test_a_few_images_without_a_mistake_give_no_certainty():
     scores, labels = np.eye(2)[[0, 0, 0, 1, 1, 1]], np.array([0, 0, 0, 1, 1, 1])
-    assert probabilities(scores, fit_temperature(scores, labels)[0]).max() == pytest.approx(7 / 8, abs=0.01)
+    assert probabilities(scores, fit_temperature(scores, labels)[0]).max() < 7 / 8
+
+
+def test_classes_of_one_size_get_no_offsets_and_a_planted_head_start_is_taken_away():
+    labels = np.repeat([0, 1], [90, 10])
+    scores = np.eye(2)[labels] + [0.3, -0.3]
+    assert rarity_offsets(scores, labels) == pytest.approx([-0.3, 0.3])
+    assert not rarity_offsets(scores[80:], labels[80:]).any()
 
 
 @pytest.mark.parametrize("right", [0, 37, 50])

@@ -7,6 +7,7 @@ from scipy.special import softmax
 import whyscan
 from whyscan.arrays import unit
 from whyscan.classify.contract import made_up_examples, made_up_task
+from whyscan.classify.head import Head
 from whyscan.classify.keep import Keep
 from whyscan.classify.keep_cases import KeepCases
 from whyscan.classify.method import Trained
@@ -113,16 +114,35 @@ def test_past_the_exact_limit_landmarks_give_nearly_the_same_scores(monkeypatch)
 
 
 @pytest.mark.parametrize("name", ["keep-cases", "keep", "probe"])
-def test_a_rare_class_is_not_drowned(name):
-    def overlapping(images, seed):
-        made = made_up_examples(images, 1, seed)
-        blur = noise(len(made), seed + 10)
-        features = Features(unit(made.features.pooled + 2 * blur.pooled), made.features.layers + 0.7 * blur.layers)
-        return Examples(features, made.labels, made.groups)
+def test_a_rare_class_is_found_about_as_often_as_a_common_one(name):
+    """The classes overlap, and lie away from their prompts, so only the labels can part them."""
 
-    task, method, new = made_up_task(2), make_method(name), overlapping([300, 300], 1)
-    predicted = method.score(method.fit(task, overlapping([400, 40], 0)), task, new.features).argmax(1)
-    assert 0.4 < predicted.mean() < 0.6
+    def overlapping(images, seed):
+        labels, blur = np.repeat([0, 1], images), noise(sum(images), seed)
+        apart = noise(2, seed=99)[labels]
+        features = Features(unit(blur.pooled + 0.3 * apart.pooled), blur.layers + 0.15 * apart.layers)
+        return Examples(features, labels, np.arange(len(labels)))
+
+    new = overlapping([400, 400], 1)
+    head = Head.train(make_method(name), made_up_task(2), overlapping([200, 16], 0))
+    common, rare = (head.probabilities(new.features).argmax(1) == new.labels).reshape(2, -1).mean(1)
+    assert min(common, rare) > 0.6
+    assert abs(common - rare) < 0.2
+
+
+def test_each_case_of_the_kernel_names_its_training_image():
+    weights = KeepCases(head_weight=0).fit(TASK, EXAMPLES)
+    assert np.array_equal(weights["case_images"], np.repeat(np.arange(24), 2))
+
+
+class NotANumber(Probe, frozen=True):
+    def score(self, weights, task, features):
+        return super().score(weights, task, features) * np.nan
+
+
+def test_scores_that_are_not_numbers_are_refused():
+    with pytest.raises(whyscan.WhyscanError, match="not numbers"):
+        Head.train(NotANumber(), TASK, EXAMPLES)
 
 
 def test_labels_drawn_at_random_for_each_patient_cross_validate_at_chance():

@@ -126,10 +126,10 @@ def edit(model, **changes):
         (lambda model: (model / "model.json").write_text("{"), "damaged"),
         (lambda model: (model / "weights.safetensors").unlink(), "damaged"),
         (lambda model: (model / "weights.safetensors").write_bytes(b"\0" * 64), "damaged"),
-        (lambda model: edit(model, classes=["a", "b", "c"]), "damaged"),
+        (lambda model: edit(model, classes=["red", "blue"]), "damaged"),
         (lambda model: edit(model, calibration={"temperature": -1}), "damaged"),
         (lambda model: edit(model, format_version=99), "upgrade whyscan"),
-        (lambda model: edit(model, method="this:Method"), "not built in"),
+        (lambda model: edit(model, method="zero-shot"), "damaged"),
     ],
 )
 def test_a_damaged_or_newer_model(run, model, data, harm, words):
@@ -142,6 +142,22 @@ def test_a_moved_backbone_is_accepted_and_another_one_is_not(run, model, data, s
     assert run("evaluate", model, data, "--backbone", moved, "--json").json["accuracy"] == 1
     other = save_tiny_backbone(tmp_path / "other", "siglip", seed=1)
     run("predict", model, data, "--backbone", other).refused("is not the one")
+
+
+def test_an_output_does_not_replace_the_backbone(run, data, siglip, tmp_path):
+    weights = shutil.copytree(siglip, tmp_path / "copy") / "model.safetensors"
+    run("embed", data, "-o", weights, "--force", "--backbone", weights.parent).refused("contains the input")
+
+
+def test_an_unreadable_validation_split_does_not_cost_the_model(train, data, tmp_path):
+    write_classes(data / "val", {"red": 1})[0].write_bytes(b"")
+    assert train(data).status == 1
+    assert (tmp_path / "model/model.json").exists()
+
+
+def test_a_model_survives_other_line_ends(run, model, data):
+    (model / "model.json").write_bytes((model / "model.json").read_bytes().replace(b"\n", b"\r\n"))
+    assert run("evaluate", model, data).status == 0
 
 
 def test_a_missing_input(run, model, tmp_path):

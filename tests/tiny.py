@@ -15,6 +15,14 @@ def picture(colour, seed, size=(48, 40)):
     return Image.fromarray(blobs).resize(size, Image.Resampling.BICUBIC)
 
 
+def scan(seed, size=(96, 96)):
+    """A grey picture with structure at several scales, that uses all of 0 to 255."""
+    draw = np.random.default_rng(seed)
+    layers = [Image.fromarray(draw.normal(size=(n, n)).astype("f4")).resize(size, Image.BICUBIC) for n in (5, 12, 28)]
+    values = sum(np.asarray(layer) / (1 + index) for index, layer in enumerate(layers))
+    return ((values - values.min()) / np.ptp(values) * 255).round().astype(np.uint8)
+
+
 def write_classes(folder, counts, seed=0):
     paths = []
     for colour, images in counts.items():

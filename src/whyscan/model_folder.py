@@ -31,7 +31,7 @@ def check_model_output(folder: Path, inputs: Iterable[Path] = (), *, force: bool
         raise WhyscanError(f"{folder} is a file, and a model is a folder. Choose another name.")
     if Path.cwd().is_relative_to(folder.resolve()):
         raise WhyscanError(f"{folder} is the current folder, or holds it. Name a new folder for the model.")
-    names = {path.name for path in folder.iterdir()} - LITTER
+    names = {path.name for path in folder.iterdir() if not path.name.startswith("._")} - LITTER
     if not names:
         return
     if not _is_ours(folder):
@@ -48,12 +48,8 @@ def write_model(folder: Path, description: dict[str, Any], weights: Weights, car
     target = Path(os.path.realpath(folder))
     partial, older = beside(target, "partial"), beside(target, "older")
     data = safetensors.numpy.save({name: np.array(values, order="C") for name, values in weights.items()})
-    whole = {
-        "format_version": FORMAT,
-        "whyscan_version": version("whyscan"),
-        **description,
-        "weights_sha256": hashlib.sha256(data).hexdigest(),
-    }
+    whole = {"format_version": FORMAT, "whyscan_version": version("whyscan"), **description}
+    whole["checksum"] = _checksum(whole, data)
     try:
         partial.mkdir(parents=True)
         (partial / WEIGHTS).write_bytes(data)
@@ -88,13 +84,20 @@ def read_model(folder: Path) -> tuple[dict[str, Any], Weights]:
         data = (folder / WEIGHTS).read_bytes()
     except OSError as error:
         raise damaged(folder, f"{WEIGHTS} cannot be read: {error.strerror}") from error
-    if hashlib.sha256(data).hexdigest() != description.get("weights_sha256"):
-        raise damaged(folder, f"{WEIGHTS} is not the file that was saved")
+    if description.pop("checksum", None) != _checksum(description, data):
+        raise damaged(folder, f"{DESCRIPTION} or {WEIGHTS} has changed since it was saved")
     return description, safetensors.numpy.load(data)
 
 
 def damaged(folder: Path, cause: str) -> WhyscanError:
     return WhyscanError(f"The model {folder} is damaged ({cause}). Copy it again, or train it again.")
+
+
+def _checksum(description: dict[str, Any], weights: bytes) -> str:
+    """Covers both files: classes in another order would give wrong answers. Line ends and spacing may change."""
+    checksum = hashlib.sha256(weights)
+    checksum.update(json.dumps(description, sort_keys=True).encode())
+    return checksum.hexdigest()
 
 
 def _is_ours(folder: Path) -> bool:

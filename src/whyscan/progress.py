@@ -21,6 +21,7 @@ def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[
         total=total,
         delay=1,
         leave=False,
+        position=None if terminal else 0,
         smoothing=0.05,
         mininterval=0.2 if terminal else 5,
         dynamic_ncols=terminal,

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 from whyscan.arrays import Array
+from whyscan.data.records import name_key
 from whyscan.errors import WhyscanError
 from whyscan.images.read import Source
 
@@ -21,7 +22,7 @@ def as_sources(images: Any) -> list[Source]:
             return _column(images, "images")
         if images.ndim < 3 or (images.ndim == 3 and images.shape[2] <= 4):
             raise WhyscanError(f"An array of shape {images.shape} is not several images. For one, give [image].")
-    if not isinstance(images, Iterable):
+    if not isinstance(images, Iterable) or isinstance(images, set | frozenset | dict):
         raise WhyscanError(f"Give a list of images, not {type(images).__name__}.")
     return list(images)
 
@@ -36,6 +37,10 @@ def as_labels(given: Any, images: int) -> tuple[Array, Array]:
         isinstance(label, int | float | np.integer | np.floating | np.bool_) and label % 1 == 0 for label in labels
     ):
         raise WhyscanError("Labels name classes. Give text for all images, or whole numbers for all.")
+    spellings: dict[str, str] = {}
+    for label in map(str, dict.fromkeys(labels)):
+        if (other := spellings.setdefault(name_key(label), label)) != label:
+            raise WhyscanError(f"The labels {other!r} and {label!r} differ only in case or spaces. Spell them alike.")
     return np.unique(labels, return_inverse=True)
 
 

@@ -12,11 +12,13 @@ from sklearn.utils.validation import check_is_fitted
 from whyscan.api.arguments import as_labels, as_patients, as_sources
 from whyscan.api.fitting import Recipe, check_classes, fit
 from whyscan.api.model import Model
+from whyscan.api.surveying import Surveyed
 from whyscan.arrays import Array
 from whyscan.classify.registry import MethodChoice
+from whyscan.data.patients import with_patients
 from whyscan.data.records import Case
-from whyscan.data.survey import Seen, survey
 from whyscan.errors import UnreadableImageError
+from whyscan.images.reading import AS_SAVED, WindowChoice
 from whyscan.knowledge.concepts import ConceptSource
 from whyscan.settings import DEFAULT_BACKBONE, DEFAULT_METHOD, Device, Precision, Preset, Runtime
 
@@ -38,6 +40,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         preset: Preset = "default",
         options: Mapping[str, Any] | None = None,
         seed: int = 0,
+        series: str | None = None,
+        slice: int | None = None,
+        window: WindowChoice = None,
         device: Device = "auto",
         precision: Precision = "auto",
         cache: bool = True,
@@ -49,24 +54,37 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.preset = preset
         self.options = options
         self.seed = seed
+        self.series = series
+        self.slice = slice
+        self.window = window
         self.device = device
         self.precision = precision
         self.cache = cache
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` names each image's patient, so that calibration never scores a patient by their own images."""
+        """`groups` names each image's patient, who stays on one side of each split. By default, DICOM's PatientID."""
         sources = as_sources(X)
         labels, numbers = as_labels(y, len(sources))
         classes = [str(label) for label in labels]
         check_classes(classes, "`y`")
+        reading = AS_SAVED.but(self.series, self.slice, self.window)
         recipe = Recipe(
-            self.method, self.options or {}, self.backbone, self.preset, self.concepts, self.modality, self.seed
+            self.method,
+            self.options or {},
+            self.backbone,
+            self.preset,
+            self.concepts,
+            self.modality,
+            self.seed,
+            reading,
         )
         recipe.prepare(classes)
         rows = zip(sources, numbers, as_patients(groups, len(sources)), strict=True)
         cases = [Case(source, classes[number], patient=patient) for source, number, patient in rows]
-        seen: list[Seen] = _all_readable(survey(sources, cache=self.cache))
-        model = fit(recipe, classes, cases, seen, self._runtime).model
+        images = Surveyed.of(with_patients(cases) if groups is None else cases, reading, cache=self.cache)
+        if images.unreadable:
+            raise _numbered(images.unreadable[0], min(set(range(len(cases))) - set(images.places)))
+        model = fit(recipe, classes, images, self._runtime).model
         if labels.dtype.kind != "U":
             model.description = model.description.model_copy(update={"labels": tuple(labels.tolist())})
         return self._holding(model)
@@ -74,8 +92,12 @@ class Classifier(ClassifierMixin, BaseEstimator):
     def predict_proba(self, X: Any) -> Array:
         """(images, classes), in the order of `classes_`. An unreadable image is an error."""
         check_is_fitted(self)
-        answers = _all_readable(self.model_.answers(as_sources(X), self._runtime))
-        return np.array([answer.probabilities for answer in answers]).reshape(-1, len(self.classes_))
+        rows: list[Array] = []
+        for answer in self.model_.answers(as_sources(X), self._runtime):
+            if isinstance(answer, UnreadableImageError):
+                raise _numbered(answer, len(rows))
+            rows.append(answer.probabilities)
+        return np.array(rows).reshape(-1, len(self.classes_))
 
     def predict(self, X: Any) -> Array:
         best = self.predict_proba(X).argmax(axis=1)
@@ -115,17 +137,13 @@ def load(
         "preset": said.training.preset,
         "options": model.head.method.model_dump(exclude_defaults=True) or None,
         "seed": said.training.seed,
+        **vars(said.reading),
     }
     return Classifier(method or said.method, device=device, precision=precision, cache=cache, **settings)._holding(
         model
     )
 
 
-def _all_readable(results: Any) -> list[Any]:
-    kept = []
-    for number, result in enumerate(results):
-        if isinstance(result, UnreadableImageError):
-            result.add_note(f"It is image {number} of those given, counting from 0.")
-            raise result
-        kept.append(result)
-    return kept
+def _numbered(error: UnreadableImageError, number: int) -> UnreadableImageError:
+    error.add_note(f"It is image {number} of those given, counting from 0.")
+    return error

@@ -1,5 +1,6 @@
 """The whole job, on drawn images."""
 
+import shutil
 from dataclasses import dataclass
 from itertools import combinations, count
 from pathlib import Path
@@ -10,7 +11,6 @@ from whyscan.api.fitting import Recipe
 from whyscan.api.lesions import SIGNS, diagnosis, draw_lesion
 from whyscan.api.training import Selection, train
 from whyscan.data.layouts import read_dataset
-from whyscan.encoders.backbone import Backbone
 from whyscan.errors import WhyscanError
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.outputs import check_place
@@ -24,7 +24,6 @@ OF_EACH_KIND = {"train": 10, "test": 5}
 
 @dataclass(frozen=True)
 class Demo:
-    folder: Path
     report: Path
     evaluation: Evaluation
 
@@ -34,7 +33,14 @@ def run_demo(folder: Path | None, backbone: str, runtime: Runtime) -> Demo:
     check_place(folder)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise WhyscanError(f"{folder} already exists. Name a new folder for the demo.")
-    Backbone.open(backbone)  # a failed download leaves no folder behind
+    try:
+        return _run(folder, backbone, runtime)
+    except BaseException:  # it was new or empty, and half a demo would block the next one
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
+
+
+def _run(folder: Path, backbone: str, runtime: Runtime) -> Demo:
     log.info("Drawing synthetic lesions in %s.", folder)
     draw_dataset(folder / "images")
     concepts = folder / "concepts.yaml"
@@ -44,7 +50,7 @@ def run_demo(folder: Path | None, backbone: str, runtime: Runtime) -> Demo:
     outcome.model.save(folder / "model")
     report, evaluation = folder / "report.html", outcome.evaluations[-1]
     write_report(report, outcome.model.description, evaluation, preface=SYNTHETIC, with_images=True)
-    return Demo(folder, report, evaluation)
+    return Demo(report, evaluation)
 
 
 def draw_dataset(folder: Path) -> None:

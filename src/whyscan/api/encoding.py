@@ -13,6 +13,7 @@ from whyscan.encoders.features import Features
 from whyscan.encoders.image_encoder import Encoded, ImageEncoder
 from whyscan.errors import UnreadableImageError
 from whyscan.images.read import Source
+from whyscan.images.reading import Reading
 from whyscan.settings import Runtime
 
 CHUNK = 512
@@ -32,8 +33,8 @@ class Embedded:
     unreadable: list[UnreadableImageError]
 
 
-def open_encoder(backbone: Backbone, runtime: Runtime) -> ImageEncoder:
-    return ImageEncoder(backbone, EngineChoice.make(runtime.device, runtime.precision), cache=runtime.cache)
+def open_encoder(backbone: Backbone, runtime: Runtime, reading: Reading) -> ImageEncoder:
+    return ImageEncoder(backbone, EngineChoice.make(runtime.device, runtime.precision), reading, cache=runtime.cache)
 
 
 def in_chunks(encoder: ImageEncoder, sources: Sequence[Source]) -> Iterator[Chunk]:
@@ -43,11 +44,11 @@ def in_chunks(encoder: ImageEncoder, sources: Sequence[Source]) -> Iterator[Chun
         yield Chunk(results, encoder.unpack([result.rows for result in results if isinstance(result, Encoded)]))
 
 
-def embed(sources: Sequence[Source], backbone: str, runtime: Runtime) -> Embedded:
+def embed(sources: Sequence[Source], backbone: str, runtime: Runtime, reading: Reading) -> Embedded:
     """The pooled vectors of the images that can be read."""
     errors: list[UnreadableImageError | None] = []
     parts = []
-    for chunk in in_chunks(open_encoder(Backbone.open(backbone), runtime), sources):
+    for chunk in in_chunks(open_encoder(Backbone.open(backbone), runtime, reading), sources):
         errors += [None if isinstance(result, Encoded) else result for result in chunk.results]
         parts.append(chunk.features.pooled.copy())
     read = [source for source, error in zip(sources, errors, strict=True) if error is None]

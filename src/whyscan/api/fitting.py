@@ -3,22 +3,24 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from whyscan.api.encoding import open_encoder
 from whyscan.api.model import Model, pack
-from whyscan.classify.description import BackboneUsed, Calibration, Description, Training
+from whyscan.api.surveying import Surveyed
+from whyscan.classify.description import BackboneUsed, Description, Training
 from whyscan.classify.head import Head
 from whyscan.classify.method import FEWEST_TO_VALIDATE, Method, Task
 from whyscan.classify.registry import MethodChoice, make_method, method_name
-from whyscan.data.groups import join
-from whyscan.data.records import Case
-from whyscan.data.survey import Seen
+from whyscan.data.windows import with_common_window
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.text_encoder import TextEncoder
-from whyscan.errors import WhyscanError, some
+from whyscan.errors import WhyscanError, count, some
+from whyscan.evaluate.leaks import conflicting_copies
+from whyscan.images.reading import AS_SAVED, Reading
 from whyscan.images.views import View
 from whyscan.knowledge.concepts import Concept, ConceptSource, read_concepts
 from whyscan.learn.examples import Examples
@@ -41,6 +43,7 @@ class Recipe:
     concepts: ConceptSource = None
     modality: str | None = None
     seed: int = 0
+    reading: Reading = AS_SAVED
 
     def prepare(self, classes: Sequence[str]) -> tuple[Method, tuple[Concept, ...]]:
         """The method and the concepts. It reads no image, so call it early to refuse a mistake at once."""
@@ -60,47 +63,54 @@ class Fitted:
 def check_classes(classes: Sequence[str], place: object) -> None:
     if len(classes) < 2:
         found = f"only the class {classes[0]}" if classes else "no images"
-        raise WhyscanError(f"{place} has {found} to train on. A classifier needs images of two classes or more.")
+        hint = " If the labels are in a sheet, give it with --labels." * isinstance(place, Path)
+        raise WhyscanError(f"{place} has {found} to train on. A classifier needs images of two classes or more.{hint}")
     if len(classes) > MOST_CLASSES:
         raise WhyscanError(f"{place} has {len(classes):,} classes, and the limit is {MOST_CLASSES:,}. Merge some.")
 
 
-def fit(
-    recipe: Recipe, classes: Sequence[str], cases: Sequence[Case], seen: Sequence[Seen], runtime: Runtime
-) -> Fitted:
-    """`cases` can all be read, and hold each of `classes`."""
+def fit(recipe: Recipe, classes: Sequence[str], images: Surveyed, runtime: Runtime) -> Fitted:
+    """The readable `images` hold each of `classes`."""
+    cases = images.cases
+    reading = with_common_window(recipe.reading, [image.acquisition for image in images.seen])
+    if conflicts := conflicting_copies(images.copies, [case.label for case in cases]):
+        log.warning(
+            "Copies of %s have conflicting labels. `whyscan check` lists them.", count(len(conflicts), "training image")
+        )
     method, concepts = recipe.prepare(classes)
     if concepts and not method.reads_concepts():
         log.warning("This method does not read concepts, so those given are not used.")
         concepts = ()
     backbone = Backbone.open(str(recipe.backbone))
-    encoder = open_encoder(backbone, runtime)
+    encoder = open_encoder(backbone, runtime, reading)
     views = [View(number, method.flips) for number in range(method.views_for(len(cases), VIEW_BUDGETS[recipe.preset]))]
-    numbers, digests = {name: number for number, name in enumerate(classes)}, [image.digest for image in seen]
+    numbers, digests = {name: number for number, name in enumerate(classes)}, [image.digest for image in images.seen]
     examples = Examples(
         encoder.encode([case.source for case in cases], views),
         np.array([numbers[case.label] for case in cases]),
-        join([case.patient for case in cases], digests),
+        images.groups,
     )
     task = Task(
         tuple(classes), TextEncoder(backbone), backbone.facts.logit_scale, concepts, recipe.modality, recipe.seed
     )
     head = Head.train(method, task, examples)
-    if head.temperature is None:
+    if head.calibration is None:
         log.warning(
-            "The probabilities are not calibrated: that takes %d images of different patients in each class.",
+            "The probabilities are not calibrated, and a rare class may seldom be named. That takes %d images in each "
+            "class that are not of one patient, nor copies of one another.",
             FEWEST_TO_VALIDATE,
         )
     sizes = Counter(case.label for case in cases)
     description = Description(
         backbone=BackboneUsed(name=backbone.name, revision=backbone.revision, fingerprint=backbone.facts.fingerprint),
         preprocessing=backbone.facts.preprocessing,
+        reading=reading,
         method=method_name(type(method)),
         options=method.model_dump(mode="json"),
         classes=task.classes,
         modality=recipe.modality,
         concepts=concepts,
-        calibration=Calibration(temperature=head.temperature),
+        calibration=head.calibration,
         training=Training(
             images=tuple(sizes[name] for name in classes),
             groups=len(np.unique(examples.groups)),

@@ -18,8 +18,10 @@ from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.image_encoder import ImageEncoder
 from whyscan.encoders.text_encoder import TextEncoder
 from whyscan.errors import UnreadableImageError, WhyscanError, first_problem
-from whyscan.images.read import Source
+from whyscan.images.read import Slice, Source
+from whyscan.images.reading import Reading
 from whyscan.model_folder import damaged, read_model, write_model
+from whyscan.progress import log
 from whyscan.settings import Runtime
 
 HEAD, DIGESTS = "head.", "training.digests"
@@ -27,8 +29,8 @@ HEAD, DIGESTS = "head.", "training.digests"
 
 @dataclass(frozen=True)
 class Answer:
-    digest: str
     probabilities: Array
+    slice: Slice | None
 
 
 class Model:
@@ -43,8 +45,8 @@ class Model:
             description.training.seed,
         )
         learnt = {name.removeprefix(HEAD): values for name, values in weights.items() if name.startswith(HEAD)}
-        self.head = Head(method, task, learnt, description.calibration.temperature)
-        self._encoders: dict[Runtime, ImageEncoder] = {}
+        self.head = Head(method, task, learnt, description.calibration)
+        self._encoders: dict[tuple[Runtime, Reading], ImageEncoder] = {}
 
     @classmethod
     def load(cls, folder: Path, method: MethodChoice | None = None, backbone: str | None = None) -> "Model":
@@ -62,6 +64,8 @@ class Model:
                 f"The backbone {opened.name} is not the one that {folder} was trained on: its weights or its "
                 f"preprocessing differ. Give a copy of that one ({used.short_name}) with --backbone, or train again."
             )
+        if description.calibration is None:
+            log.warning("This model's probabilities are not calibrated: a class had too few training images.")
         return cls(description, weights, made, opened)
 
     def save(self, folder: Path, *, force: bool = False) -> None:
@@ -70,14 +74,19 @@ class Model:
         card = model_card(self.description)
         write_model(folder, self.description.model_dump(mode="json"), self.weights, card, force=force)
 
-    def answers(self, sources: Sequence[Source], runtime: Runtime) -> Iterator[Answer | UnreadableImageError]:
-        """One for each source, in order."""
-        if runtime not in self._encoders:
-            self._encoders = {runtime: open_encoder(self.backbone, runtime)}
-        for chunk in in_chunks(self._encoders[runtime], sources):
+    def answers(
+        self, sources: Sequence[Source], runtime: Runtime, reading: Reading | None = None
+    ) -> Iterator[Answer | UnreadableImageError]:
+        """One for each source, in order. By default they are read as the training images were."""
+        way = runtime, reading or self.description.reading
+        if way[1].window != self.description.reading.window:
+            log.warning("The model was trained with another CT window, so it may not know these pictures.")
+        if way not in self._encoders:
+            self._encoders = {way: open_encoder(self.backbone, *way)}
+        for chunk in in_chunks(self._encoders[way], sources):
             rows = iter(self.head.probabilities(chunk.features))
             for result in chunk.results:
-                yield result if isinstance(result, UnreadableImageError) else Answer(result.digest, next(rows))
+                yield result if isinstance(result, UnreadableImageError) else Answer(next(rows), result.slice)
 
     @property
     def training_digests(self) -> set[str]:

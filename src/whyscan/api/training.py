@@ -1,20 +1,17 @@
 """A data set to a model and its held-out scores: the work of `whyscan train`."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-
-import numpy as np
 
 from whyscan.api.fitting import Fitted, Recipe, check_classes, fit
 from whyscan.api.model import Model
-from whyscan.api.scoring import evaluate
+from whyscan.api.scoring import NothingReadableError, evaluate
+from whyscan.api.surveying import Surveyed
 from whyscan.classify.description import HeldOut
-from whyscan.data.records import TEST, TRAIN, VAL, Case, Dataset, class_numbers
+from whyscan.data.records import TEST, TRAIN, VAL, Dataset, class_numbers
 from whyscan.data.sampling import sample
-from whyscan.data.survey import Seen, survey
 from whyscan.errors import UnreadableImageError, WhyscanError, count, some
 from whyscan.evaluate.cross_validation import out_of_fold
-from whyscan.evaluate.evaluation import CROSS_VALIDATED, Evaluation
+from whyscan.evaluate.evaluation import CROSS_VALIDATED, Audit, Evaluation
 from whyscan.progress import log
 from whyscan.settings import Runtime
 
@@ -33,7 +30,7 @@ class Outcome:
     model: Model
     evaluations: list[Evaluation]
     """The one that says most about new images comes last."""
-    skipped: list[UnreadableImageError]
+    unreadable: list[UnreadableImageError]
 
 
 def train(
@@ -46,51 +43,57 @@ def train(
     class_numbers((case.label for case in dataset.cases), classes, dataset.place)
     recipe.prepare(classes)
     cases = sample(cases, selection.shots, selection.fraction, recipe.seed)
-    cases, seen, skipped = readable(cases, runtime, skip=selection.skip_unreadable)
-    fitted = fit(recipe, classes, cases, seen, runtime)
+    images = Surveyed.of(cases, recipe.reading, cache=runtime.cache, text=TEST not in dataset.splits)
+    _check_readable(images, classes, skip=selection.skip_unreadable)
+    fitted = fit(recipe, classes, images, runtime)
     model = fitted.model
 
-    evaluations = []
-    if VAL in dataset.splits and selection.shots is None and selection.fraction is None:
-        evaluations.append(evaluate(model, dataset, VAL, runtime))
+    evaluations, unreadable = [], list(images.unreadable)
+    wanted = {VAL: selection.shots is None and selection.fraction is None, TEST: score_test}
+    for split in filter(wanted.get, dataset.splits):
+        try:
+            evaluations.append(evaluate(model, dataset, split, runtime))
+            unreadable += evaluations[-1].unreadable
+        except NothingReadableError as error:  # that must not cost the model
+            unreadable += error.unreadable
     if TEST not in dataset.splits:
-        evaluations += _cross_validate(fitted, cases)
-    elif score_test:
-        evaluations.append(evaluate(model, dataset, TEST, runtime))
+        evaluations += _cross_validate(fitted, images, dataset)
     model.description = model.description.model_copy(update={"held_out": tuple(map(_summary, evaluations))})
-    return Outcome(model, evaluations, skipped)
+    return Outcome(model, evaluations, unreadable)
 
 
-def readable(
-    cases: Sequence[Case], runtime: Runtime, *, skip: bool
-) -> tuple[list[Case], list[Seen], list[UnreadableImageError]]:
-    """The cases that can be read, what was seen of each, and the rest."""
-    results = survey([case.source for case in cases], cache=runtime.cache)
-    errors = [result for result in results if isinstance(result, UnreadableImageError)]
+def _check_readable(images: Surveyed, classes: list[str], *, skip: bool) -> None:
+    errors = images.unreadable
     if errors and not skip:
         listed = "".join(f"\n  {error}" for error in errors)
         raise WhyscanError(
             f"{count(len(errors), 'training image')} cannot be read:{listed}\n"
             "Mend or remove them, or train without them with --skip-unreadable."
         )
-    kept = [case for case, result in zip(cases, results, strict=True) if isinstance(result, Seen)]
-    if lost := sorted({case.label for case in cases} - {case.label for case in kept}):
+    if lost := sorted(set(classes) - {case.label for case in images.cases}):
         raise WhyscanError(f"No training image of the class {some(lost)} can be read. The first bad file: {errors[0]}.")
-    return kept, [result for result in results if isinstance(result, Seen)], errors
 
 
-def _cross_validate(fitted: Fitted, cases: Sequence[Case]) -> list[Evaluation]:
+def _cross_validate(fitted: Fitted, images: Surveyed, dataset: Dataset) -> list[Evaluation]:
     head, examples = fitted.model.head, fitted.examples
     found = out_of_fold(head.method, head.task, examples)
     if found is None:
         log.warning("There is no cross-validated score: a class has too few images of different patients.")
         return []
-    probabilities, calibrated = found
-    unseen = np.zeros(len(cases), bool)
-    classes = head.task.classes
-    return [
-        Evaluation(CROSS_VALIDATED, classes, cases, examples.labels, probabilities, examples.groups, unseen, calibrated)
-    ]
+    with_text = [index for index, image in enumerate(images.seen) if image.has_text]
+    evaluation = Evaluation(
+        split=CROSS_VALIDATED,
+        classes=head.task.classes,
+        cases=images.cases,
+        labels=examples.labels,
+        probabilities=found[0],
+        slices=[image.slice for image in images.seen],
+        groups=examples.groups,
+        grouped_by=dataset.grouped_by(images.cases),
+        calibrated=found[1],
+        audit=Audit(with_text=with_text, shortcut=images.shortcut()),
+    )
+    return [evaluation]
 
 
 def _summary(evaluation: Evaluation) -> HeldOut:

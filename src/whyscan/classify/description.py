@@ -1,11 +1,12 @@
 """What a classifier's `model.json` says."""
 
 from pathlib import PureWindowsPath
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-from pydantic import BaseModel, Field, model_validator
+from pydantic import BaseModel, Field
 
 from whyscan.encoders.preprocess import Preprocessing
+from whyscan.images.reading import Reading
 from whyscan.knowledge.concepts import Concept
 
 
@@ -26,7 +27,8 @@ class BackboneUsed(_Part, frozen=True):
 
 
 class Calibration(_Part, frozen=True):
-    temperature: float | None = Field(gt=0)
+    temperature: float = Field(gt=0)
+    offsets: tuple[float, ...]
 
 
 class Training(_Part, frozen=True):
@@ -55,6 +57,7 @@ class Description(_Part, frozen=True):
     task: Literal["classification"] = "classification"
     backbone: BackboneUsed
     preprocessing: Preprocessing
+    reading: Reading
     method: str
     options: dict[str, Any]
     classes: tuple[str, ...] = Field(min_length=2)
@@ -62,12 +65,6 @@ class Description(_Part, frozen=True):
     """What Python's `predict` returns for each class, where `fit` was not given text."""
     modality: str | None
     concepts: tuple[Concept, ...]
-    calibration: Calibration
+    calibration: Calibration | None
     training: Training
     held_out: tuple[HeldOut, ...] = ()
-
-    @model_validator(mode="after")
-    def _one_of_each_for_a_class(self) -> Self:
-        if {len(set(self.classes)), len(self.training.images), len(self.labels or self.classes)} != {len(self.classes)}:
-            raise ValueError("the classes do not match those that were trained")
-        return self

@@ -16,13 +16,13 @@ from whyscan.classify.keep import Keep
 from whyscan.classify.method import FEWEST_TO_VALIDATE, Task, Trained
 from whyscan.encoders.features import Features
 from whyscan.knowledge.presence import concept_directions, presence
-from whyscan.learn.calibration import fit_temperature
+from whyscan.learn.calibration import calibrate
 from whyscan.learn.examples import Examples, balanced
 from whyscan.learn.kernel import PARTS, Layers, Space, squared_distances
 
 SHAPES = ((0.5, 0.03), (1.0, 0.01), (0.5, 0.3))  # sharpness and penalty. The first serves small sets
 HEAD_WEIGHTS = (0, 0.01, 0.02, 0.04, 0.08, 0.16)  # for calibrated logits, against one-hot targets
-UNVALIDATED_HEAD_WEIGHT = 0.1
+UNVALIDATED_HEAD_WEIGHT = 0.2
 CONCEPT_SHARES = (1, 0.5, 0.25, 0)
 CONCEPT_PENALTY = 2  # for each view: a concept seen in a handful of images gets half its weight
 TOLERANCE = 1.02  # a loss within this of the best is as good: concepts then get their share, and the head none
@@ -40,7 +40,7 @@ class KeepCases(Keep, frozen=True):
         return self.train(task, examples).weights
 
     def train(self, task: Task, examples: Examples) -> Trained:
-        from whyscan.learn.cases import Cases, Settings, choose_settings, class_targets  # SciPy is slow to import
+        from whyscan.learn.cases import Cases, choose_settings, class_targets  # SciPy is slow to import
 
         validated = examples.fewest_groups >= FEWEST_TO_VALIDATE
         labels = examples.for_rows(examples.labels)
@@ -48,11 +48,9 @@ class KeepCases(Keep, frozen=True):
         concepts, by_concepts = self._fit_concepts(task, examples, targets)
         head, by_head = self._fit_head(task, examples, validated)
 
-        shapes = dict.fromkeys((self.sharpness or sharpness, self.penalty or penalty) for sharpness, penalty in SHAPES)
-        candidates = [
-            Settings(layers, *shape) for layers in ([self.layers] if self.layers else PARTS) for shape in shapes
-        ]
-        settings = choose_settings(examples, candidates, task.seed) if validated else candidates[0]
+        shapes = [(self.sharpness or sharpness, self.penalty or penalty) for sharpness, penalty in SHAPES]
+        layers = [self.layers] if self.layers else list(PARTS)
+        settings = choose_settings(examples, layers, list(dict.fromkeys(shapes)), task.seed)
         cases = Cases(examples, settings.layers, task.seed)
         # Ridge regression is linear in its targets, so one solution serves every share of the concepts.
         solution = cases.solve(np.hstack([targets, by_concepts]), settings)
@@ -65,8 +63,9 @@ class KeepCases(Keep, frozen=True):
         if validated:
             shares = CONCEPT_SHARES if by_concepts.any() else (0,)
             mixtures = list(product(shares, HEAD_WEIGHTS if self.head_weight is None else (self.head_weight,)))
-            losses = np.array([fit_temperature(held_out(*mixture), labels)[1] for mixture in mixtures])
-            share, weight = mixtures[np.argmax(losses <= TOLERANCE * losses.min())]
+            losses = np.array([calibrate(held_out(*mixture), labels).loss for mixture in mixtures])
+            luck = 1 / len(np.unique(examples.groups))  # what one more setting gains by chance, as in Akaike's rule
+            share, weight = mixtures[np.argmax(losses <= TOLERANCE * losses.min() + luck)]
 
         alphas = np.hsplit(solution.coefficients, 2)
         weights = {
@@ -119,7 +118,7 @@ class KeepCases(Keep, frozen=True):
         if trained.held_out is None:
             logits, scale = _centred(head.score(trained.weights, task, examples.features)), 1.0
         else:
-            logits, scale = _centred(trained.held_out), 1 / fit_temperature(trained.held_out, labels)[0]
+            logits, scale = _centred(trained.held_out), 1 / calibrate(trained.held_out, labels).temperature
         mean = np.average(logits, axis=0, weights=balanced(labels))
         return trained.weights | {"head_mean": mean, "head_scale": np.array(scale)}, scale * (logits - mean)
 

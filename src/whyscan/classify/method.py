@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -55,6 +56,9 @@ class Method(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
     """Rows for each training image: the whole picture, then seeded crops. By default, fewer for a larger set."""
     flips: bool = False
     """Mirror every other crop. Off by default, since left and right matter in a scan."""
+
+    learns_from_labels: ClassVar[bool] = True
+    """If not, common classes have no head start, and calibration takes none away."""
 
     @abstractmethod
     def fit(self, task: Task, examples: Examples) -> Weights:

@@ -24,6 +24,8 @@ MethodChoice: TypeAlias = str | type[Method] | Method
 def make_method(choice: MethodChoice, options: Mapping[str, Any] | None = None) -> Method:
     """From a name, `module:Class`, a class or an instance. Only a caller's own choice may come here: it is imported."""
     kind = method_class(choice)
+    if not isinstance(options, Mapping | None):
+        raise WhyscanError(f"The options are {options!r}. Give a dict of names and values.")
     given = choice.model_dump(exclude_unset=True) if isinstance(choice, Method) else {}
     given |= {name.replace("-", "_"): value for name, value in (options or {}).items()}
     if unknown := [name for name in given if name not in kind.model_fields]:
@@ -57,7 +59,7 @@ def _named(name: str) -> object:
     sys.path.append(here := str(Path.cwd()))  # a console script does not look in the current folder
     try:
         return getattr(import_module(module), attribute)
-    except (ImportError, AttributeError, TypeError) as error:
+    except (ImportError, AttributeError, SyntaxError, TypeError) as error:
         raise WhyscanError(f"The method {name} cannot be imported ({error}). Check the name.") from error
     finally:
         sys.path.remove(here)

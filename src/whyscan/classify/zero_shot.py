@@ -10,6 +10,7 @@ from whyscan.learn.examples import Examples
 
 class ZeroShot(Method, frozen=True):
     views: int | None = Field(1, ge=1, le=1)
+    learns_from_labels = False
 
     def fit(self, task: Task, examples: Examples) -> Weights:
         return {"classes": task.class_features()}

@@ -16,6 +16,9 @@ def embed(
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.npz", help="Gets `paths` and `embeddings`.")],
     force: shared.Force = False,
     backbone: shared.Backbone = DEFAULT_BACKBONE,
+    series: shared.SeriesText = None,
+    slice: shared.SliceNumber = None,
+    window: shared.WindowText = None,
     device: shared.DeviceOption = "auto",
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
@@ -25,11 +28,17 @@ def embed(
 
     from whyscan.api import encoding
     from whyscan.data.files import expand
+    from whyscan.data.records import paths_of
+    from whyscan.encoders.download import own_files
+    from whyscan.images.reading import AS_SAVED
     from whyscan.outputs import check_files, whole_file
 
-    sources = expand(inputs)
-    check_files([output], sources, force=force)
-    found = encoding.embed(sources, backbone, Runtime(device, precision, not no_cache))
+    reading = AS_SAVED.but(series, slice, window)
+    sources = expand(inputs, series)
+    check_files(
+        [output], [*(path for source in sources for path in paths_of(source)), *own_files(backbone)], force=force
+    )
+    found = encoding.embed(sources, backbone, Runtime(device, precision, not no_cache), reading)
     if found.read:
         with whole_file(output) as partial, partial.open("wb") as file:
             np.savez(file, paths=np.array(list(map(str, found.read))), embeddings=found.embeddings)

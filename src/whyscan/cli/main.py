@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from whyscan.cli.check import check
 from whyscan.cli.demo import demo
 from whyscan.cli.embed import embed
 from whyscan.cli.evaluate import evaluate
@@ -19,7 +20,7 @@ from whyscan.progress import log
 
 # Typer's own tracebacks would print local variables, which can hold patients' names.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for subcommand in (demo, train, predict, evaluate, embed):
+for subcommand in (demo, check, train, predict, evaluate, embed):
     app.command()(subcommand)
 
 

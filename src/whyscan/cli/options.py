@@ -8,8 +8,10 @@ from typer import Argument, Option
 from whyscan.settings import Device, Precision
 
 MODEL_PANEL, ENCODING_PANEL, OUTPUT_PANEL = "The model", "Encoding", "Output"
+LABELS_PANEL, VOLUMES_PANEL = "Tables of labels", "Volumes"
 
-Data = Annotated[Path, Argument(metavar="DATA", help="A folder of class folders, or of train, val and test folders.")]
+
+Data = Annotated[Path, Argument(metavar="DATA", help="Class folders, a table of labels, or a PACS export.")]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder that `whyscan train` wrote.")]
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Images, or folders to search for images.")]
 
@@ -43,4 +45,49 @@ WithImages = Annotated[
 ]
 Predictions = Annotated[
     Path | None, Option(metavar="FILE.csv", help="Save the rows behind the scores.", rich_help_panel=OUTPUT_PANEL)
+]
+
+Labels = Annotated[
+    Path | None,
+    Option("--labels", metavar="TABLE", help="The labels of the images in DATA.", rich_help_panel=LABELS_PANEL),
+]
+Match = Annotated[
+    str | None,
+    Option(
+        "--match",
+        metavar="COLUMN=KEY",
+        help="KEY is PatientID, AccessionNumber, StudyInstanceUID or folder.",
+        rich_help_panel=LABELS_PANEL,
+    ),
+]
+Sheet = Annotated[
+    str | None, Option("--sheet", metavar="NAME", help="The sheet of a workbook.", rich_help_panel=LABELS_PANEL)
+]
+ImageColumn = Annotated[
+    str | None, Option("--image-column", metavar="NAME", help="The column of paths.", rich_help_panel=LABELS_PANEL)
+]
+LabelColumn = Annotated[
+    str | None, Option("--label-column", metavar="NAME", help="The column of labels.", rich_help_panel=LABELS_PANEL)
+]
+Group = Annotated[
+    str | None,
+    Option("--group", metavar="NAME", help="What names the patient: a column, or a KEY.", rich_help_panel=LABELS_PANEL),
+]
+
+SeriesText = Annotated[
+    str | None,
+    Option("--series", metavar="TEXT", help="Only series described with TEXT.", rich_help_panel=VOLUMES_PANEL),
+]
+SliceNumber = Annotated[
+    int | None,
+    Option("--slice", metavar="N", help="Counted from 1. The middle one if not given.", rich_help_panel=VOLUMES_PANEL),
+]
+WindowText = Annotated[
+    str | None,
+    Option(
+        "--window",
+        metavar="NAME",
+        help="For CT: lung, soft, brain, bone or CENTRE,WIDTH.",
+        rich_help_panel=VOLUMES_PANEL,
+    ),
 ]

@@ -20,6 +20,9 @@ def predict(
     force: shared.Force = False,
     method: shared.OwnMethod = None,
     backbone: shared.MovedBackbone = None,
+    series: shared.SeriesText = None,
+    slice: shared.SliceNumber = None,
+    window: shared.WindowText = None,
     device: shared.DeviceOption = "auto",
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
@@ -27,18 +30,22 @@ def predict(
     """Classify images."""
     from whyscan.api.model import Answer, Model
     from whyscan.data.files import expand
+    from whyscan.data.records import paths_of
+    from whyscan.encoders.download import own_files
     from whyscan.outputs import check_files
     from whyscan.report.predictions import prediction, write_predictions
     from whyscan.report.wording import probability
 
     loaded = Model.load(model, method, backbone)
-    sources, classes = expand(inputs), loaded.description.classes
-    check_files([output], sources, model=model, force=force)
-    if loaded.head.temperature is None:
-        log.warning("This model's probabilities are not calibrated: a class had too few training images.")
-    answers = list(loaded.answers(sources, Runtime(device, precision, not no_cache)))
+    reading, classes = loaded.description.reading.but(series, slice, window), loaded.description.classes
+    sources = expand(inputs, reading.series)
+    files = [*(path for source in sources for path in paths_of(source)), *own_files(loaded.backbone.name)]
+    check_files([output], files, model=model, force=force)
+    answers = list(loaded.answers(sources, Runtime(device, precision, not no_cache), reading))
     records = [
-        prediction(source, classes, answer.probabilities if isinstance(answer, Answer) else answer)
+        prediction(source, classes, answer.probabilities, answer.slice)
+        if isinstance(answer, Answer)
+        else prediction(source, classes, answer)
         for source, answer in zip(sources, answers, strict=True)
     ]
     if output:
@@ -49,10 +56,10 @@ def predict(
     elif not output:
         say_table(
             [
-                (record["path"], record["label"], probability(record["probability"]))
-                if record["label"] is not None
-                else (record["path"], "(unreadable)", "")
-                for record in records
+                (record["path"], record["label"], probability(record["probability"]), answer.slice or "")
+                if isinstance(answer, Answer)
+                else (record["path"], "(unreadable)", "", "")
+                for record, answer in zip(records, answers, strict=True)
             ]
         )
     finish(answer for answer in answers if isinstance(answer, UnreadableImageError))

@@ -1,11 +1,10 @@
 """Showing and saving an evaluation, for `train`, `evaluate` and `demo`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from whyscan.classify.description import Description
 from whyscan.cli.terminal import say, say_table
-from whyscan.data.records import Dataset
+from whyscan.errors import WhyscanError
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.evaluate.scores import Scores
 from whyscan.progress import log
@@ -15,7 +14,7 @@ from whyscan.report import wording
 def show(evaluation: Evaluation) -> None:
     scores = evaluation.scores
     say(f"{evaluation.title} (grouped by {evaluation.grouped_by})")
-    say_table(wording.measures(scores))
+    say_table(wording.measures(scores, evaluation.audit.shortcut))
     say()
     _show_confusion(scores)
     for note in evaluation.notes:
@@ -42,9 +41,10 @@ def save(
         log.info("Saved the predictions as %s.", predictions)
 
 
-def files_of(dataset: Dataset) -> Sequence[Path]:
-    """What no output may replace."""
-    return [dataset.place, *(case.source for case in dataset.cases if isinstance(case.source, Path))]
+def outputs(report: Path | None, predictions: Path | None, with_images: bool) -> list[Path | None]:
+    if with_images and not report:
+        raise WhyscanError("--with-images puts pictures in a report. Name one with --report.")
+    return [report, predictions]
 
 
 def _show_confusion(scores: Scores) -> None:

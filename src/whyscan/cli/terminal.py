@@ -51,10 +51,15 @@ def command(*words: object) -> str:
     return subprocess.list2cmdline(parts) if os.name == "nt" else shlex.join(parts)
 
 
-def finish(unreadable: Iterable[UnreadableImageError]) -> None:
+def as_options(settings: object) -> list[object]:
+    """A record's fields as they are typed."""
+    return [word for name, value in vars(settings).items() if value for word in (f"--{name.replace('_', '-')}", value)]
+
+
+def finish(unreadable: Iterable[UnreadableImageError], *, quietly: bool = False) -> None:
     """Name each file that could not be read, and end with status 1 if there was one."""
     errors = list(unreadable)
-    for error in errors:
+    for error in [] if quietly else errors:
         log.warning("Could not read %s.", error)
     if errors:
         raise typer.Exit(1)

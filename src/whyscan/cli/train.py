@@ -7,7 +7,7 @@ from typer import Option
 
 from whyscan.cli import options as shared
 from whyscan.cli.options import MODEL_PANEL
-from whyscan.cli.terminal import command, finish, say
+from whyscan.cli.terminal import as_options, command, finish, say
 from whyscan.errors import WhyscanError, count
 from whyscan.settings import DEFAULT_BACKBONE, DEFAULT_METHOD, Preset, Runtime
 
@@ -47,6 +47,15 @@ def train(
     with_images: shared.WithImages = False,
     predictions: shared.Predictions = None,
     force: shared.Force = False,
+    labels: shared.Labels = None,
+    match: shared.Match = None,
+    sheet: shared.Sheet = None,
+    image_column: shared.ImageColumn = None,
+    label_column: shared.LabelColumn = None,
+    group: shared.Group = None,
+    series: shared.SeriesText = None,
+    slice: shared.SliceNumber = None,
+    window: shared.WindowText = None,
     device: shared.DeviceOption = "auto",
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
@@ -57,15 +66,19 @@ def train(
     from whyscan.cli import results
     from whyscan.data.files import announce
     from whyscan.data.layouts import read_dataset
-    from whyscan.data.records import TEST
+    from whyscan.data.records import TEST, Layout
+    from whyscan.encoders.download import own_files
+    from whyscan.images.reading import AS_SAVED
     from whyscan.model_folder import check_model_output
     from whyscan.outputs import check_files
 
-    recipe = Recipe(method, _settings(option or []), backbone, preset, concepts, modality, seed)
-    dataset = read_dataset(data)
-    inputs = [*results.files_of(dataset), *filter(None, [concepts])]
+    reading = AS_SAVED.but(series, slice, window)
+    recipe = Recipe(method, _settings(option or []), backbone, preset, concepts, modality, seed, reading)
+    layout = Layout(labels, match, sheet, image_column, label_column, group)
+    dataset = read_dataset(data, layout, series)
+    inputs = [*dataset.files, *own_files(backbone), *filter(None, [concepts])]
     check_model_output(output, inputs, force=force)
-    check_files([report, predictions], inputs, model=output, force=force)
+    check_files(results.outputs(report, predictions, with_images), inputs, model=output, force=force)
     announce(dataset.left_out)
     selection, runtime = training.Selection(shots, fraction, skip_unreadable), Runtime(device, precision, not no_cache)
     outcome = training.train(dataset, recipe, selection, runtime, score_test=bool(report or predictions))
@@ -78,14 +91,14 @@ def train(
     say(f"Saved {output}: {count(len(said.classes), 'class')}, from {count(sum(said.training.images), 'image')}.")
     own = ["--method", method] if ":" in said.method else []
     if TEST in dataset.splits and not (report or predictions):
-        say(f"Score it on the test split: {command('evaluate', output, data, *own)}")
+        say(f"Score it on the test split: {command('evaluate', output, data, *as_options(layout), *own)}")
     else:
         say(f"Use it: {command('predict', output, 'IMAGE', *own)}")
     if outcome.evaluations:
         results.save(said, outcome.evaluations[-1], report, predictions, with_images)
     elif report or predictions:
         raise WhyscanError("The model is saved, but there is no score to report. Add images, or a test split.")
-    finish([*outcome.skipped, *(error for evaluation in outcome.evaluations for error in evaluation.unreadable)])
+    finish(outcome.unreadable)
 
 
 def _settings(pairs: list[str]) -> dict[str, str]:

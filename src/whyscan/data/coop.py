@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
+from whyscan.data.paths import Finder
 from whyscan.data.records import Case, Dataset
 from whyscan.errors import WhyscanError, first_problem
 
@@ -29,15 +30,6 @@ def read_coop(file: Path) -> Dataset:
     rows = [(path.replace("\\", "/"), label, split) for split, listed in splits for path, _, label in listed]
     if not rows:
         raise WhyscanError(f'{file} lists no images. Put [path, number, class name] rows under "train".')
-    images = _image_folder(file, [path for path, _, _ in rows[:: len(rows) // 20 + 1]])
+    # The file does not say where its paths start: `101_ObjectCategories`, `jpg`, `images` or beside it.
+    images = Finder().base(file, file.parent, [path for path, _, _ in rows])
     return Dataset(file, [Case(images / path, label, split) for path, label, split in rows])
-
-
-def _image_folder(file: Path, some_paths: list[str]) -> Path:
-    """The file does not say where its paths start: `101_ObjectCategories`, `jpg`, `images` or beside it."""
-    folders = [file.parent, *sorted(path for path in file.parent.iterdir() if path.is_dir())]
-    found = {folder: sum((folder / path).is_file() for path in some_paths) for folder in folders}
-    best = max(folders, key=found.__getitem__)
-    if not found[best]:
-        raise WhyscanError(f"{file} lists images, such as {some_paths[0]}, that are in no folder beside it. Add them.")
-    return best

@@ -1,61 +1,78 @@
 """Finding the images in a folder."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from whyscan.data.records import LeftOut
+from whyscan.data.masks import masks_among
+from whyscan.data.records import NOT_AN_IMAGE, LeftOut
 from whyscan.errors import WhyscanError, count, some
 from whyscan.images.read import is_image
+from whyscan.images.series import OTHER_SERIES, Scan, Series, gather
 from whyscan.progress import log
 
 LITTER = {".ds_store", "__macosx", "thumbs.db", "desktop.ini", "dicomdir", ".ipynb_checkpoints"}
 LITTER_PREFIXES = ("._", "~$")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Listing:
-    images: list[Path] = field(default_factory=list)
-    left_out: list[LeftOut] = field(default_factory=list)
+    scans: list[Scan]
+    left_out: list[LeftOut]
 
 
-def list_images(folder: Path) -> Listing:
-    """All images under a folder, in sorted order, and all else but what operating systems leave behind."""
-    listing = Listing()
-    for found in _walk(folder, (folder.resolve(),)):
+def list_scans(folder: Path, series: str | None, *, without_masks: bool = False, deep: bool = True) -> Listing:
+    """All scans under a folder, in sorted order, and all else but what operating systems leave behind."""
+    images, left_out = [], []
+    for found in _walk(folder, (folder.resolve(),), deep):
         if isinstance(found, LeftOut):
-            listing.left_out.append(found)
+            left_out.append(found)
         elif is_image(found):
-            listing.images.append(found)
+            images.append(found)
         else:
-            listing.left_out.append(LeftOut(found, "not an image"))
-    return listing
+            left_out.append(LeftOut(found, NOT_AN_IMAGE))
+    masks = masks_among(images) if without_masks else set()
+    left_out += [LeftOut(path, "a segmentation mask") for path in sorted(masks)]
+    gathered = gather([path for path in images if path not in masks], series)
+    return Listing(gathered.scans, left_out + [LeftOut(*item) for item in gathered.left_out])
 
 
-def expand(inputs: Iterable[Path]) -> list[Path]:
-    """Files as they are given, and the images in each folder."""
-    paths = []
+def expand(inputs: Iterable[Path], series: str | None) -> list[Path | Series]:
+    """Files as they are given, and the scans in each folder."""
+    sources: list[Path | Series] = []
     for path in inputs:
         if not path.exists():
             raise WhyscanError(f"{path} does not exist. Give an image, or a folder of images.")
-        listing = list_images(path) if path.is_dir() else Listing([path])
-        if not listing.images:
-            raise WhyscanError(f"{path} holds no images. Give an image, or a folder of images.")
+        listing = list_scans(path, series) if path.is_dir() else Listing([Scan(path, None)], [])
+        if not listing.scans:
+            raise no_scans(path, listing.left_out)
         announce(listing.left_out)
-        paths += listing.images
-    return paths
+        sources += [scan.source for scan in listing.scans]
+    return sources
+
+
+def no_scans(place: Path, left_out: Sequence[LeftOut]) -> WhyscanError:
+    reasons = some(dict.fromkeys(item.reason for item in left_out), 12)
+    if OTHER_SERIES in reasons:
+        return WhyscanError(f"{place} holds no scan of the series asked for ({reasons}). Choose one with --series.")
+    left = f" (left out: {reasons})" if reasons else ""
+    return WhyscanError(f"{place} holds no images{left}. Give a folder that has some.")
+
+
+def by_reason(left_out: Iterable[LeftOut]) -> dict[str, list[str]]:
+    found = defaultdict(list)
+    for item in left_out:
+        found[item.reason].append(str(item.what))
+    return found
 
 
 def announce(left_out: Iterable[LeftOut]) -> None:
-    by_reason = defaultdict(list)
-    for item in left_out:
-        by_reason[item.reason].append(item.path)
-    for reason, paths in by_reason.items():
-        log.warning("Left out %s (%s): %s", count(len(paths), "item"), reason, some(paths, 3))
+    for reason, names in by_reason(left_out).items():
+        log.warning("Left out %s (%s): %s", count(len(names), "item"), reason, some(names, 3))
 
 
-def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path | LeftOut]:
+def _walk(folder: Path, above: tuple[Path, ...], deep: bool) -> Iterator[Path | LeftOut]:
     """Follows links, which researchers use to build class folders without copying."""
     try:
         paths = sorted(folder.iterdir(), key=lambda path: path.name)
@@ -72,5 +89,5 @@ def _walk(folder: Path, above: tuple[Path, ...]) -> Iterator[Path | LeftOut]:
             yield LeftOut(path, "not a file")
         elif any(outer.is_relative_to(path.resolve()) for outer in above):
             yield LeftOut(path, "a link to a folder that holds it")
-        else:
-            yield from _walk(path, (*above, path.resolve()))
+        elif deep:
+            yield from _walk(path, (*above, path.resolve()), deep)

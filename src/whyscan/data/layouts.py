@@ -1,27 +1,114 @@
 """Recognising how a data set is laid out."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from whyscan.data import coop
+from whyscan.data import coop, sheets
+from whyscan.data.files import no_scans
 from whyscan.data.folders import read_folders
-from whyscan.data.records import Dataset, one_spelling
+from whyscan.data.label_rows import GROUPS_OUTSIDE, IMAGE_COLUMNS, LABEL_COLUMNS, open_labels
+from whyscan.data.listed import read_listed
+from whyscan.data.matched import read_matched
+from whyscan.data.patients import classes_are_patients, with_patients
+from whyscan.data.records import Dataset, Layout, NoLabelsError, name_key, one_spelling, paths_of
+from whyscan.data.table import Table
 from whyscan.errors import WhyscanError, some
+from whyscan.images.read import is_image
+from whyscan.progress import log
+
+FROM_A_SHEET = "give a sheet of labels with --labels TABLE --match COLUMN=PatientID"
 
 
-def read_dataset(place: Path) -> Dataset:
-    dataset = _read(place)
-    return replace(dataset, cases=one_spelling(dataset.cases))
+def read_dataset(
+    place: Path, layout: Layout | None = None, series: str | None = None, classes: Sequence[str] = ()
+) -> Dataset:
+    """`classes` are those of a model, where the data is to be scored by one."""
+    layout = layout or Layout()
+    dataset = _read(place, layout, series)
+    cases = dataset.cases
+    if layout.group == "folder" and dataset.tables:
+        cases = [replace(case, patient=case.patient or str(paths_of(case.source)[0].parent)) for case in cases]
+    cases = with_patients(one_spelling(cases), layout.group if layout.group in GROUPS_OUTSIDE[1:] else "PatientID")
+    if layout.group and cases and not any(case.patient for case in cases):
+        raise WhyscanError(f"--group {layout.group} is empty or the same for all images in {place}. Choose another.")
+    if not cases and not dataset.unlabelled and not dataset.tables:
+        raise no_scans(place, dataset.left_out)
+    if not cases:
+        reasons = some(dict.fromkeys(item.reason for item in reversed(dataset.left_out)), 3)
+        message = f"No image in {place} has a label ({reasons}). Put each class in a folder, or {FROM_A_SHEET}."
+        raise NoLabelsError(message, dataset)
+    known = {name_key(name) for name in classes}
+    if not known.issuperset(name_key(case.label) for case in cases) and classes_are_patients(cases):
+        raise NoLabelsError(
+            f"Each class in {place} is one patient ({some(dict.fromkeys(case.label for case in cases), 3)}), so a "
+            f"model would learn who, not what. If these are patients' folders, {FROM_A_SHEET} (or COLUMN=folder).",
+            replace(dataset, cases=[], unlabelled=[*(case.source for case in cases), *dataset.unlabelled]),
+        )
+    return replace(dataset, cases=cases, grouping=layout.group or dataset.grouping)
 
 
-def _read(place: Path) -> Dataset:
+def _read(place: Path, layout: Layout, series: str | None) -> Dataset:
     if not place.exists():
-        raise WhyscanError(f"{place} does not exist. Give a folder that holds a folder of images for each class.")
-    if not place.is_dir():
-        if place.suffix.lower() == ".json":
-            return coop.read_coop(place)
-        raise WhyscanError(f"{place} is a single file. Give a folder that holds a folder of images for each class.")
+        raise WhyscanError(f"{place} does not exist. Give a folder of class folders, or a table of labels.")
+    if layout.match and not layout.labels:
+        raise WhyscanError("--match says how a sheet's rows find their images. Give the sheet with --labels.")
+    if layout.labels:
+        if not place.is_dir():
+            raise WhyscanError(f"With --labels, DATA is the folder of images, and {place} is a file. Give the folder.")
+        table = open_labels(layout.labels, layout)
+        if not (layout.match or layout.image_column or table.named(IMAGE_COLUMNS)):
+            raise WhyscanError(
+                f"Say how the rows of {table.file} find their images: --match COLUMN=KEY, where KEY is one of "
+                f"{some(GROUPS_OUTSIDE)}; or --image-column COLUMN. Its columns are: {some(table.header, 40)}."
+            )
+        return (read_matched if layout.match else read_listed)(table, place, layout, series)
+    if place.is_dir():
+        return _read_folder(place, layout, series)
+    if place.suffix.lower() == ".json":
+        return _untabled(coop.read_coop(place), layout)
+    if is_image(place):
+        raise WhyscanError(f"{place} is a single image. Give a folder of class folders, or a table of labels.")
+    return read_listed(open_labels(place, layout), place.parent, layout, series)
+
+
+def _read_folder(place: Path, layout: Layout, series: str | None) -> Dataset:
     split_files = sorted(place.glob(coop.PATTERN))
     if len(split_files) > 1:
         raise WhyscanError(f"{place} holds several split files: {some(split_files)}. Give the one to use.")
-    return coop.read_coop(split_files[0]) if split_files else read_folders(place)
+    if split_files:
+        return _untabled(coop.read_coop(split_files[0]), layout)
+    dataset = read_folders(place, series, layout.group)
+    tables = _label_tables(place, layout)
+    asked = layout.image_column or layout.label_column or layout.sheet
+    if tables and (asked or len({name_key(case.label) for case in dataset.cases}) < 2):
+        if len(tables) > 1:
+            raise WhyscanError(f"{place} holds several tables: {some(t.file for t in tables)}. Give the one to use.")
+        log.info("The labels come from %s.", tables[0].file)
+        return read_listed(tables[0], place, layout, series)
+    for table in tables:
+        log.warning("The classes are the folders' names. To use the labels in %s, give that file instead.", table.file)
+    return _untabled(dataset, layout)
+
+
+def _label_tables(folder: Path, layout: Layout) -> list[Table]:
+    """The tables at the top of a folder that name images and labels. whyscan's own predictions are no labels."""
+    found = []
+    for file in sorted(folder.iterdir()):
+        if file.suffix.lower() in sheets.SUFFIXES and file.is_file() and not file.name.startswith((".", "~$")):
+            with suppress(WhyscanError):
+                table = open_labels(file, layout)
+                images = table.named([layout.image_column] if layout.image_column else IMAGE_COLUMNS)
+                labels = table.named([layout.label_column] if layout.label_column else LABEL_COLUMNS)
+                found += [table] if images and labels and not table.named(["probability"]) else []
+    return found
+
+
+def _untabled(dataset: Dataset, layout: Layout) -> Dataset:
+    """An option that has no effect must not look as if it had."""
+    if layout.image_column or layout.label_column or layout.sheet:
+        raise WhyscanError(f"{dataset.place} holds no table with those columns. Give the table, or --labels TABLE.")
+    if layout.group not in (None, *GROUPS_OUTSIDE):
+        raise WhyscanError(f"Without a table, --group is one of: {some(GROUPS_OUTSIDE)}. It is not {layout.group}.")
+    return dataset

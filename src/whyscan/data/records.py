@@ -2,13 +2,16 @@
 
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
 from pathlib import Path
 
 from whyscan.errors import WhyscanError, some
 from whyscan.images.read import Source
+from whyscan.images.series import Series
 
+NOT_AN_IMAGE = "not an image"
 TRAIN, VAL, TEST = "train", "val", "test"
 SPLIT_NAMES = {
     "train": TRAIN,
@@ -29,12 +32,27 @@ class Case:
     label: str
     split: str = TRAIN
     patient: str | None = None
+    concepts: Mapping[str, bool] = field(default_factory=dict, hash=False)
+    """The findings that its row marks as present or absent."""
 
 
 @dataclass(frozen=True)
 class LeftOut:
-    path: Path
+    what: Path | Series | str
+    """A file or a scan, or a row of a table."""
     reason: str
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What the user says about where the labels are."""
+
+    labels: Path | None = None
+    match: str | None = None
+    sheet: str | None = None
+    image_column: str | None = None
+    label_column: str | None = None
+    group: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +60,25 @@ class Dataset:
     place: Path
     cases: Sequence[Case]
     left_out: Sequence[LeftOut] = ()
+    tables: Sequence[Path] = ()
+    unlabelled: Sequence[Source] = ()
+    """The scans among `left_out` that lack only a label."""
+    grouping: str = "patient"
+    """What its cases' `patient` stands for."""
+
+    def grouped_by(self, cases: Sequence[Case]) -> str:
+        """In words that name no patient."""
+        unknown = sum(case.patient is None for case in cases)
+        if unknown == len(cases):
+            return "copies alone, since patients are unknown"
+        return f"{self.grouping} and copies" + (f"; the {self.grouping} is unknown for {unknown:,}" if unknown else "")
+
+    @property
+    def files(self) -> list[Path]:
+        """What no output may replace."""
+        others = [item.what for item in self.left_out if not isinstance(item.what, str) and item.reason != NOT_AN_IMAGE]
+        sources = [*(case.source for case in self.cases), *self.unlabelled, *others]
+        return [self.place, *self.tables, *(path for source in sources for path in paths_of(source))]
 
     @property
     def splits(self) -> list[str]:
@@ -56,9 +93,21 @@ class Dataset:
         return [case for case in self.cases if case.split == wanted]
 
 
+class NoLabelsError(WhyscanError):
+    """There are images, but nothing says what they show."""
+
+    def __init__(self, message: str, dataset: Dataset) -> None:
+        super().__init__(message)
+        self.dataset = dataset
+
+
+def paths_of(source: Source) -> Sequence[Path]:
+    return source.files if isinstance(source, Series) else [Path(source)] if isinstance(source, str | PathLike) else []
+
+
 def name_key(name: str) -> str:
-    """Names that differ only in letter case, outer spaces or Unicode form (as macOS stores them) are one name."""
-    return unicodedata.normalize("NFC", name.strip()).casefold()
+    """Names that differ only in letter case, spaces or Unicode form (as macOS stores them) are one name."""
+    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
 
 
 def one_spelling(cases: Sequence[Case]) -> list[Case]:

@@ -1,13 +1,25 @@
-"""A look at each image before any is encoded, so that a bad file is found in seconds and not after an hour."""
+"""A look at each image before any is encoded: whether it can be read, how it was taken, and its sketch."""
 
+import hashlib
+import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from whyscan.arrays import Array
+from whyscan.data.sketch import ANGLES, RINGS, sketch
 from whyscan.errors import UnreadableImageError
-from whyscan.images.read import READER_VERSION, Source, fetch
+from whyscan.images.read import READER_VERSION, Content, Slice, Source, fetch
+from whyscan.images.reading import Reading, Window
+from whyscan.images.stack import Acquisition
 from whyscan.parallel import in_threads
 from whyscan.progress import track
 from whyscan.store import Store
+
+# Part of each entry's key. Raise it when the sketch or the search for text changes.
+SURVEY_VERSION = 1
+DECODED_SIDE = 700  # enough to see burnt-in text in a large JPEG
 
 
 @dataclass(frozen=True)
@@ -15,21 +27,66 @@ class Seen:
     """An image that can be read."""
 
     digest: str
+    pixels: str
+    """A hash of the picture, which another format or other tags leave the same."""
+    acquisition: Acquisition
+    sketch: Array
+    has_text: bool | None
+    """None if it was not searched for text."""
+    slice: Slice | None = None
 
 
-def survey(sources: Sequence[Source], *, cache: bool = True) -> list[Seen | UnreadableImageError]:
-    store = Store("surveys") if cache else None
+def survey(
+    sources: Sequence[Source], reading: Reading, *, cache: bool = True, text: bool = False
+) -> list[Seen | UnreadableImageError]:
+    """In each file's own window, so that what is seen of an image does not depend on a model."""
+    store, unwindowed = Store("surveys") if cache else None, Reading(reading.series, reading.slice)
 
     def look(source: Source) -> Seen | UnreadableImageError:
         try:
-            content = fetch(source)
-            key = f"{READER_VERSION}/{content.digest}"
-            if store is None or store.get(key) is None:
-                content.picture()
+            content = fetch(source, unwindowed)
+            seen = _recall(store, content.digest) if store else None
+            if seen is None or (text and seen.has_text is None):
+                seen = _see(content, text)
                 if store:
-                    store.put(key, b"")
+                    _keep(store, seen)
         except UnreadableImageError as error:
             return UnreadableImageError(error.name, error.cause)  # its traceback would hold the whole file
-        return Seen(content.digest)
+        return replace(seen, slice=content.slice)
 
     return list(track(in_threads(look, sources), "Reading images", len(sources)))
+
+
+def recall(digests: Sequence[str]) -> list[Seen]:
+    """Those of these images that were surveyed on this computer before."""
+    store = Store("surveys")
+    return [seen for digest in digests if (seen := _recall(store, digest))]
+
+
+def _see(content: Content, text: bool) -> Seen:
+    picture, acquisition, has_text = content.picture(DECODED_SIDE), content.acquisition(), None
+    if text:
+        from whyscan.data.burnt_in import has_burnt_in_text  # SciPy's filters are slow to import
+
+        has_text = acquisition.declares_text or has_burnt_in_text(picture)
+    pixels = hashlib.sha256(f"{picture.mode}{picture.size}".encode() + picture.tobytes()).hexdigest()
+    return Seen(content.digest, pixels, acquisition, sketch(picture), has_text)
+
+
+def _keep(store: Store, seen: Seen) -> None:
+    said = json.dumps([seen.pixels, seen.acquisition, seen.has_text])
+    store.put(_key(seen.digest), said.encode() + b"\n" + seen.sketch.tobytes())
+
+
+def _recall(store: Store, digest: str) -> Seen | None:
+    if (data := store.get(_key(digest))) is None:
+        return None
+    said, _, rings = data.partition(b"\n")
+    pixels, facts, has_text = json.loads(said)
+    acquisition = Acquisition(*facts)
+    acquisition = acquisition._replace(ct_window=acquisition.ct_window and Window(*acquisition.ct_window))
+    return Seen(digest, pixels, acquisition, np.frombuffer(rings, np.int8).reshape(-1, RINGS, ANGLES), has_text)
+
+
+def _key(digest: str) -> str:
+    return f"{READER_VERSION}/{SURVEY_VERSION}/{digest}"

@@ -30,6 +30,11 @@ def locate(name: str, revision: str | None = None) -> tuple[Path, str | None]:
     return folder, folder.name
 
 
+def own_files(name: str) -> list[Path]:
+    """Of a backbone that is given as a folder. No output may replace them."""
+    return [*folder.iterdir()] if (folder := Path(name).expanduser()).is_dir() else []
+
+
 def weight_files(folder: Path) -> list[Path]:
     """The files that transformers would load, or none if a shard is missing."""
     for pattern in WEIGHT_FILES:

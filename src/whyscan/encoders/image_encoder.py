@@ -11,18 +11,21 @@ from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import Engine, EngineChoice
 from whyscan.encoders.features import Features
 from whyscan.errors import UnreadableImageError
-from whyscan.images.read import READER_VERSION, Content, Source, fetch
+from whyscan.images.read import READER_VERSION, Content, Slice, Source, fetch
+from whyscan.images.reading import AS_SAVED, Reading
 from whyscan.images.views import WHOLE, View
 from whyscan.parallel import in_threads
 from whyscan.progress import track
 from whyscan.store import Store
 
+DECODED_SIDES = 3  # a large JPEG is decoded at no less than this many times the backbone's resolution
+
 
 @dataclass(frozen=True)
 class Encoded:
-    """One image: its content hash, and a packed row of features for each view."""
+    """One image: which slice it is of a volume, and a packed row of features for each view."""
 
-    digest: str
+    slice: Slice | None
     rows: Array
 
 
@@ -30,15 +33,18 @@ class Encoded:
 class _Job:
     """One image on its way. It holds no file content once all its views have a row."""
 
-    digest: str
+    key: str
     rows: dict[View, Array]
+    slice: Slice | None = None
     content: Content | None = None
     error: UnreadableImageError | None = None
 
 
 class ImageEncoder:
-    def __init__(self, backbone: Backbone, choice: EngineChoice, *, cache: bool = True) -> None:
-        self.backbone, self.choice = backbone, choice
+    def __init__(
+        self, backbone: Backbone, choice: EngineChoice, reading: Reading = AS_SAVED, *, cache: bool = True
+    ) -> None:
+        self.backbone, self.choice, self.reading = backbone, choice, reading
         self._store = Store("features") if cache else None
         self._prefix = f"{READER_VERSION}/{backbone.key}/{choice.key}"
         self._row_length = backbone.facts.size + len(backbone.facts.layers) * backbone.facts.width
@@ -61,7 +67,7 @@ class ImageEncoder:
         jobs = chain.from_iterable(batches)
         first = list(islice(jobs, 1))  # outside the bar, whose time left would count the engine's build
         for job in track(chain(first, jobs), "Encoding images", len(sources)):
-            yield job.error or Encoded(job.digest, np.stack([job.rows[view] for view in views]))
+            yield job.error or Encoded(job.slice, np.stack([job.rows[view] for view in views]))
 
     def unpack(self, rows: Array | Sequence[Array]) -> Features:
         """From each image's packed rows."""
@@ -79,12 +85,13 @@ class ImageEncoder:
 
     def _look_up(self, source: Source, views: Sequence[View]) -> _Job:
         try:
-            content = fetch(source)
+            content = fetch(source, self.reading)
         except UnreadableImageError as error:
             return _Job("", {}, error=error)
-        stored = {view: self._store.get(self._key(content.digest, view)) for view in views} if self._store else {}
+        key = f"{self._prefix}/{content.digest}" + (f"/{tuple(content.window)}" if content.window else "")
+        stored = {view: self._store.get(f"{key}/{view.key}") for view in views} if self._store else {}
         rows = {view: np.frombuffer(data, "<f4") for view, data in stored.items() if data}
-        return _Job(content.digest, rows, content if len(rows) < len(views) else None)
+        return _Job(key, rows, content.slice, content if len(rows) < len(views) else None)
 
     def _finish(self, jobs: list[_Job], views: Sequence[View]) -> list[_Job]:
         wanted: list[tuple[_Job, View, Array]] = []
@@ -94,19 +101,16 @@ class ImageEncoder:
             if content is None:
                 continue
             try:
-                picture = content.picture()
+                picture = content.picture(at_least=DECODED_SIDES * prepare.side)
             except UnreadableImageError as error:
                 job.error = UnreadableImageError(error.name, error.cause)  # its traceback would hold the whole file
                 continue
-            wanted += [(job, view, prepare(view.of(picture, job.digest))) for view in views if view not in job.rows]
+            wanted += [(job, view, prepare(view.of(picture, content.digest))) for view in views if view not in job.rows]
         if wanted:
             assert self._engine is not None
             rows = self._engine(np.stack([pixels for _, _, pixels in wanted]))
             for (job, view, _), row in zip(wanted, rows, strict=True):
                 job.rows[view] = row
                 if self._store:
-                    self._store.put(self._key(job.digest, view), row.astype("<f4").tobytes())
+                    self._store.put(f"{job.key}/{view.key}", row.astype("<f4").tobytes())
         return jobs
-
-    def _key(self, digest: str, view: View) -> str:
-        return f"{self._prefix}/{digest}/{view.key}"

@@ -23,5 +23,5 @@ def out_of_fold(method: Method, task: Task, examples: Examples) -> tuple[Array, 
     for kept, out in track(folds, "Cross-validating"):
         head = Head.train(method, task, examples[kept])
         probabilities[out] = head.probabilities(examples.whole[out])
-        calibrated &= head.temperature is not None
+        calibrated &= head.calibration is not None
     return probabilities, calibrated

@@ -1,7 +1,7 @@
 """A model's answers for labelled images, with all that a reader needs to judge the score."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,25 @@ from whyscan.arrays import Array
 from whyscan.data.records import Case
 from whyscan.errors import UnreadableImageError, count
 from whyscan.evaluate.scores import Scores, score
+from whyscan.evaluate.shortcuts import Shortcut
+from whyscan.images.read import Slice
 
 CROSS_VALIDATED = "cross-validated"
+
+
+@dataclass(frozen=True)
+class Audit:
+    """What may flatter a score. Numbers are places among the cases that were scored."""
+
+    trained_on: frozenset[int] = frozenset()
+    """The very files that the model was trained on."""
+    copy_of: dict[int, str | None] = field(default_factory=dict)
+    """Those and their copies, each with the training image's path where that is known."""
+    same_patient: frozenset[int] = frozenset()
+    uncompared: int = 0
+    """Training images that are known by their hash alone, so that only their exact copies are found."""
+    with_text: Sequence[int] = ()
+    shortcut: Shortcut | None = None
 
 
 @dataclass(frozen=True)
@@ -23,10 +40,11 @@ class Evaluation:
     labels: Array
     probabilities: Array
     """(cases, classes), with a row of NaN for each of `unreadable`."""
+    slices: Sequence[Slice | None]
     groups: Array
-    trained_on: Array
-    """For each case, whether the model was trained on that very image."""
+    grouped_by: str
     calibrated: bool
+    audit: Audit
     unreadable: Sequence[UnreadableImageError] = ()
 
     @property
@@ -34,9 +52,13 @@ class Evaluation:
         return score(self.classes, self.labels, self.probabilities, self.groups)
 
     @property
+    def leaked(self) -> Array:
+        return np.isin(np.arange(len(self.cases)), [*self.audit.copy_of, *self.audit.same_patient])
+
+    @property
     def clean_scores(self) -> Scores | None:
-        """Without the images that training saw. None if it saw none of them, or all."""
-        clean = ~self.trained_on
+        """Without the leaked images. None if that is none of them, or all."""
+        clean = ~self.leaked
         if clean.all() or not clean.any():
             return None
         return score(self.classes, self.labels[clean], self.probabilities[clean], self.groups[clean])
@@ -46,40 +68,68 @@ class Evaluation:
         images = count(len(self.cases), "image")
         if self.split == CROSS_VALIDATED:
             return f"Cross-validated on {images}"
-        if self.trained_on.all():
+        if self._all_trained_on:
             return f"On {images} that the model was trained on"
         return f"On {images}" + {"test": " of the test split", "val": " of the validation split"}.get(self.split, "")
 
     @property
-    def grouped_by(self) -> str:
-        known = sum(case.patient is not None for case in self.cases)
-        if known == len(self.cases):
-            return "patient"
-        return f"patient, which is unknown for {len(self.cases) - known:,}" if known else "image; patients are unknown"
-
-    @property
     def notes(self) -> list[str]:
         """What weakens the score. No note names a file or a patient."""
-        notes = []
-        if self.trained_on.all():
-            notes.append("These are training images, so this score says nothing about new ones.")
-        elif self.trained_on.any():
-            notes.append(f"The model was trained on {self.trained_on.sum():,} of these images, which flatters it.")
+        audit, notes = self.audit, self._leak_notes()
+        if audit.uncompared:
+            notes.append(
+                f"Only exact copies of {count(audit.uncompared, 'training image')} could be looked for: they are "
+                "neither in this data set nor in the cache."
+            )
+        if audit.shortcut and audit.shortcut.warning:
+            notes.append(audit.shortcut.warning)
+        if audit.with_text:
+            notes.append(
+                f"Burnt-in text is likely in {count(len(audit.with_text), 'image')}. It can name a patient, or give a "
+                "label away. `whyscan check` lists them."
+            )
         if self.unreadable:
             notes.append(f"{count(len(self.unreadable), 'image')} could not be read, and counted as wrong.")
         if absent := len(self.classes) - len(np.unique(self.labels)):
             notes.append(f"These images lack {absent} of the model's {len(self.classes)} classes.")
         if not self.calibrated:
-            notes.append("The probabilities are not calibrated: a class had too few training images.")
+            notes.append("The probabilities behind these scores are not calibrated: a class had too few images.")
         return notes
 
     def as_json(self) -> dict[str, Any]:
-        clean = self.clean_scores
+        audit, clean = self.audit, self.clean_scores
+
+        def name(index: int) -> str:
+            return str(self.cases[index].source)
+
         return self.scores.model_dump() | {
             "split": self.split,
             "grouped_by": self.grouped_by,
-            "trained_on": int(self.trained_on.sum()),
+            "trained_on": len(audit.trained_on),
+            "leaks": [{"path": name(index), "copy_of": of} for index, of in sorted(audit.copy_of.items())],
+            "shared_patients": [{"path": name(index)} for index in sorted(audit.same_patient)],
             "clean": clean and clean.model_dump(),
+            "shortcut": audit.shortcut and audit.shortcut.model_dump(),
+            "burnt_in_text": [name(index) for index in audit.with_text],
             "unreadable": [{"path": error.name, "error": error.cause} for error in self.unreadable],
             "notes": self.notes,
         }
+
+    @property
+    def _all_trained_on(self) -> bool:
+        return len(self.audit.trained_on) == len(self.cases) - len(self.unreadable)
+
+    def _leak_notes(self) -> list[str]:
+        if self._all_trained_on:
+            return ["These are training images, so this score says nothing about new ones."]
+        kinds = (
+            (self.audit.copy_of, "a training image, or a copy of one"),
+            (self.audit.same_patient, "of a patient who is also in training"),
+        )
+        notes = [
+            f"Leak: {len(found):,} of {len(self.cases):,} images: each is {kind}." for found, kind in kinds if found
+        ]
+        return (
+            notes
+            + ["No image is new to the model, so this score says nothing about new ones."] * self.leaked.all().item()
+        )

@@ -1,7 +1,10 @@
 """Pixel values of any depth and colour model to the 8 bits that a screen shows."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from whyscan.arrays import Array
 
@@ -23,14 +26,18 @@ def check_size(width: int, height: int) -> None:
         raise PictureError("it has no pixels")
 
 
+def finite_range(values: Array) -> tuple[float, float]:
+    if values.dtype.kind == "f" and not (values := values[np.isfinite(values)]).size:
+        raise PictureError("none of its pixels is a number")
+    return float(values.min()), float(values.max())
+
+
 def stretch(values: Array) -> Array:
     """Scale the range in use to 0..255. What is not a number becomes black."""
+    low, high = finite_range(values)
     values = values.astype(np.float32 if values.dtype.itemsize <= 2 else np.float64)
-    finite = np.isfinite(values)
-    if not finite.any():
-        raise PictureError("none of its pixels is a number")
-    low, high = values.min(where=finite, initial=np.inf), values.max(where=finite, initial=-np.inf)
-    scaled = (values - low) * (255 / (high - low) if high > low else 0)
+    with np.errstate(invalid="ignore"):
+        scaled = (values - low) * (255 / (high - low) if high > low else 0)
     return np.nan_to_num(scaled, copy=False, nan=0, posinf=255, neginf=0).round().astype(np.uint8)
 
 
@@ -38,15 +45,23 @@ def from_array(values: Array) -> Image.Image:
     """A (height, width) or (height, width, channels) array. All but 8-bit values are scaled from the range in use."""
     if values.ndim == 3 and values.shape[2] == 1:
         values = values[..., 0]
-    if values.dtype.kind not in "biuf" or not (values.ndim == 2 or (values.ndim == 3 and values.shape[2] in (3, 4))):
+    if values.dtype.kind not in "biuf" or not (values.ndim == 2 or (values.ndim == 3 and values.shape[2] in (2, 3, 4))):
         raise PictureError(
             f"it is an array of {values.dtype} with shape {values.shape}. "
             "Give numbers in the shape (height, width) or (height, width, 3)"
         )
     check_size(values.shape[1], values.shape[0])
-    if values.dtype != np.uint8 and values.shape[2:] == (4,):
-        values = values[..., :3] * (values[..., 3:] / max(float(values[..., 3].max()), 1e-9))
+    if values.dtype == np.int64 and values.min() >= 0 and values.max() <= 255:
+        values = values.astype(np.uint8)  # NumPy's default for whole numbers says nothing about their depth
+    if values.dtype != np.uint8 and values.shape[2:] in ((2,), (4,)):
+        return from_array(stretch(values[..., :-1]) * (values[..., -1:] / max(float(values[..., -1].max()), 1e-9)))
     return from_pillow(Image.fromarray(values if values.dtype == np.uint8 else stretch(values)))
+
+
+def upright(picture: Image.Image, exif: Mapping[Any, Any]) -> Image.Image:
+    """For a picture that was decoded apart from its file's tags."""
+    picture.getexif()[ExifTags.Base.Orientation] = exif.get(ExifTags.Base.Orientation, 1)
+    return ImageOps.exif_transpose(picture)
 
 
 def from_pillow(picture: Image.Image) -> Image.Image:

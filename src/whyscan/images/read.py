@@ -1,31 +1,45 @@
 """The one reader behind every command."""
 
 import hashlib
-import io
 import os
-import warnings
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
 
 from whyscan.arrays import Array
-from whyscan.errors import UnreadableImageError, WhyscanError
+from whyscan.errors import UnreadableImageError, WhyscanError, count, some
+from whyscan.images.ordinary import InMemory, Ordinary, open_ordinary
 from whyscan.images.pixels import MAX_PIXELS, PictureError, from_array, from_pillow
+from whyscan.images.reading import AS_SAVED, Reading, Window, WindowChoice
+from whyscan.images.series import Series, gather
+from whyscan.images.signatures import HEAD, format_of
+from whyscan.images.stack import Acquisition, Stack
 
-Source: TypeAlias = str | os.PathLike[str] | bytes | Image.Image | Array
+Source: TypeAlias = str | os.PathLike[str] | Series | bytes | Image.Image | Array
 
 # Part of every cache key. Raise it when any file would give another picture than before.
 READER_VERSION = 1
 
-# Pillow knows more formats, but some of them start other programs.
-FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "GIF", "WEBP", "JPEG2000", "PPM")
-SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".jp2", ".pgm", ".ppm"}
+MOST_BYTES = 2 * 10**9
+SUFFIXES = (
+    *(".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".jp2", ".pgm", ".ppm", ".avif", ".heic"),
+    *(".dcm", ".dicom", ".ima", ".nii", ".nii.gz"),
+)
 
-# Pillow warns from 89 megapixels; `check_size` holds the limit.
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+class Slice(NamedTuple):
+    number: int
+    """Counted from 1."""
+    of: int
+
+    def __str__(self) -> str:
+        return f"slice {self.number} of {self.of}"
 
 
 @dataclass(frozen=True)
@@ -34,65 +48,150 @@ class Content:
 
     name: str
     digest: str
-    held: bytes | Image.Image
+    """Stands for the file's bytes and the frame."""
+    stack: Stack
+    frame: int = 0
+    window: Window | None = None
+    slice: Slice | None = None
 
-    def picture(self) -> Image.Image:
-        """In grey (mode L) or colour (RGB)."""
-        if isinstance(self.held, Image.Image):
-            return self.held
-        try:
-            return from_pillow(Image.open(io.BytesIO(self.held), formats=FORMATS))
-        except Exception as error:  # decoders raise all kinds for damaged files
-            raise UnreadableImageError(self.name, _cause(error, self.held)) from error
+    def picture(self, at_least: int | None = None) -> Image.Image:
+        """In grey (mode L) or colour (RGB). A large JPEG is decoded smaller, down to `at_least` pixels a side."""
+        with _refusing(self.name):
+            return self.stack.picture(self.frame, self.window, at_least)
+
+    def acquisition(self) -> Acquisition:
+        with _refusing(self.name):
+            return self.stack.acquisition(self.frame)
 
 
-def read_image(source: Source) -> Image.Image:
-    """Read a path, a file's bytes, a PIL image or an array as the RGB picture that a viewer would show."""
-    return fetch(source).picture().convert("RGB")
+def read_image(
+    source: Source, *, series: str | None = None, slice: int | None = None, window: WindowChoice = None
+) -> Image.Image:
+    """The RGB picture that a viewer would show.
+
+    `source` is a file, a folder that holds one DICOM series, a file's bytes, a PIL image or an array. Of a volume, it
+    is the middle slice or else `slice`, counted from 1; `info["slice"]` of the result says which. `window` is for CT:
+    "lung", "soft", "brain", "bone" or (centre, width). `series` picks a series in a folder by its description.
+    """
+    content = fetch(source, AS_SAVED.but(series, slice, window))
+    picture = content.picture().convert("RGB")
+    picture.info = {"slice": content.slice} if content.slice else {}
+    return picture
 
 
-def fetch(source: Source) -> Content:
+def fetch(source: Source, reading: Reading = AS_SAVED) -> Content:
     """Take in an input, and name it by its content."""
-    if isinstance(source, bytes):
-        return Content("the bytes given", hashlib.sha256(source).hexdigest(), source)
-    if isinstance(source, str | os.PathLike):
-        try:
-            data = Path(source).read_bytes()
-        except OSError as error:
-            raise UnreadableImageError(os.fspath(source), f"it cannot be opened: {error.strerror}") from error
-        return Content(os.fspath(source), hashlib.sha256(data).hexdigest(), data)
-    if not isinstance(source, Image.Image | np.ndarray):
+    if isinstance(source, Image.Image | np.ndarray):
+        with _refusing("the image given"):
+            picture = from_pillow(source) if isinstance(source, Image.Image) else from_array(source)
+        hashed = hashlib.sha256(f"{picture.mode}{picture.size}".encode() + picture.tobytes())
+        return Content("the image given", hashed.hexdigest(), InMemory(picture))
+    if not isinstance(source, str | os.PathLike | Series | bytes):
         raise WhyscanError(f"An image is a path, bytes, a PIL image or an array, not {type(source).__name__}.")
-    try:
-        picture = from_pillow(source) if isinstance(source, Image.Image) else from_array(source)
-    except (PictureError, OSError) as error:
-        raise UnreadableImageError("the image given", str(error)) from error
-    digest = hashlib.sha256(f"{picture.mode}{picture.size}".encode() + picture.tobytes())
-    return Content("the image given", digest.hexdigest(), picture)
+    name = "the bytes given" if isinstance(source, bytes) else str(source)
+    with _refusing(name):
+        file, chosen = _one_file(source, reading)
+        data = file if isinstance(file, bytes) else _bytes_of(file)
+        stack, digest = _open(data), hashlib.sha256(data).hexdigest()
+        frame = 0
+        if stack.frames > 1:
+            chosen = _choose(stack.frames, reading)
+            frame, digest = chosen.number - 1, hashlib.sha256(f"{digest}/{chosen.number}".encode()).hexdigest()
+        return Content(name, digest, stack, frame, reading.window if stack.takes_window else None, chosen)
 
 
 def is_image(path: Path) -> bool:
     """Whether a file is meant as an image, by its name or else by its content. It may still be damaged."""
-    if path.suffix.lower() in SUFFIXES:
+    if path.name.lower().endswith(SUFFIXES):
         return True
     try:
-        Image.open(path, formats=FORMATS).close()
+        with path.open("rb") as file:
+            return bool(format_of(file.read(HEAD)) or open_ordinary(file))
     except UnidentifiedImageError:
         return False
     except Exception:  # it begins like an image, or cannot be opened: reading it will say which
         return True
-    return True
 
 
-def _cause(error: Exception, data: bytes) -> str:
+def _one_file(source: str | os.PathLike[str] | Series | bytes, reading: Reading) -> tuple[Path | bytes, Slice | None]:
+    if isinstance(source, bytes):
+        return source, None
+    if not isinstance(source, Series):
+        source = _only_scan(Path(source), reading) if Path(source).is_dir() else Path(source)
+    if isinstance(source, Series):
+        chosen = _choose(len(source.files), reading)
+        return source.files[chosen.number - 1], chosen
+    return source, None
+
+
+def _only_scan(folder: Path, reading: Reading) -> Path | Series:
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    scans = [(scan.source, scan.header) for scan in gather(files, reading.series).scans if scan.header]
+    if len(scans) != 1:
+        described = f" ({some(repr(header.description) for _, header in scans)})" if scans else ""
+        raise PictureError(
+            f"it is a folder with {count(len(scans), 'DICOM scan')}{described}. "
+            "Give one file, or choose one series by its description"
+        )
+    return scans[0][0]
+
+
+def _choose(slices: int, reading: Reading) -> Slice:
+    if (reading.slice or 0) > slices:
+        raise PictureError(f"it has {count(slices, 'slice')}, and number {reading.slice} is wanted. Choose a lower one")
+    return Slice(reading.slice or slices // 2 + 1, slices)
+
+
+def _bytes_of(path: Path) -> bytes:
+    try:
+        facts = path.stat()
+        if not stat.S_ISREG(facts.st_mode):
+            raise PictureError("it is not a file. Give an image")
+        if facts.st_size > MOST_BYTES:
+            raise PictureError(f"it is above the limit of {MOST_BYTES // 10**9} GB. Save a part of it")
+        return path.read_bytes()
+    except OSError as error:
+        raise PictureError(f"it cannot be opened: {error.strerror}") from error
+
+
+def _open(data: bytes) -> Stack:
+    """Each format's library is imported when its first file comes."""
+    match format_of(data[:HEAD]):
+        case "DICOM":
+            from whyscan.images.dicom import Dicom
+
+            return Dicom(data)
+        case "NIfTI":
+            from whyscan.images.nifti import Nifti
+
+            return Nifti(data)
+        case "TIFF":
+            from whyscan.images.tiff import Tiff
+
+            return Tiff(data)
+        case "HEIC":
+            raise PictureError("it is a HEIC photo. Export it as JPEG; on an iPhone, choose 'Most Compatible'")
+    if not data:
+        raise PictureError("the file is empty. Copy or export it again")
+    if data[:HEAD].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+        raise PictureError("it is a web page, not an image; perhaps a download failed. Fetch it again")
+    return Ordinary(data)
+
+
+@contextmanager
+def _refusing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # decoders raise all kinds for damaged files
+        raise UnreadableImageError(name, _cause(error)) from error
+
+
+def _cause(error: Exception) -> str:
     if isinstance(error, PictureError):
         return str(error)
     if isinstance(error, Image.DecompressionBombError):
         return f"it is above the limit of {MAX_PIXELS // 10**6} megapixels. Shrink it, or cut it into tiles"
-    if not data:
-        return "the file is empty. Copy or export it again"
-    if data.lstrip()[:1] == b"<":
-        return "it is a web page, not an image; perhaps a download failed. Fetch it again"
     if isinstance(error, UnidentifiedImageError):
-        return "it is not in an image format that whyscan reads. Save it as PNG, JPEG or TIFF"
-    return f"it is damaged or cut short ({error}). Copy or export it again"
+        return "it is not in an image format that whyscan reads. Save it as PNG, JPEG, TIFF, DICOM or NIfTI"
+    detail = str(error).strip().rpartition("\n")[2].strip().removeprefix("whyscan: ").rstrip(".")
+    return f"it is damaged or cut short ({detail[:200]}). Copy or export it again"

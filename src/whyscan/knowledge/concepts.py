@@ -36,7 +36,9 @@ class Concept(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True
 def read_concepts(source: ConceptSource, classes: Sequence[str]) -> tuple[Concept, ...]:
     """From a YAML file, or from a list of names or of the file's entries."""
     place = os.fspath(source) if isinstance(source, str | os.PathLike) else "`concepts`"
-    entries = _read_file(Path(source)) if isinstance(source, str | os.PathLike) else list(source or ())
+    entries = (
+        _read_file(Path(source)) if isinstance(source, str | os.PathLike) else [] if source is None else list(source)
+    )
     if len(entries) > MOST_CONCEPTS:
         raise WhyscanError(f"{place} lists {len(entries):,} concepts, and the limit is {MOST_CONCEPTS:,}. Keep fewer.")
     concepts = tuple(_concept(entry, number, place) for number, entry in enumerate(entries, 1))

@@ -1,12 +1,14 @@
 """Kernel ridge regression over the training cases, and the choice of its settings."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from whyscan.arrays import Array
-from whyscan.learn.calibration import fit_temperature
+from whyscan.learn.calibration import calibrate
 from whyscan.learn.examples import Examples, balanced
 from whyscan.learn.kernel import Layers, Space, squared_distances
 from whyscan.learn.ridge import Solution, kernel_ridge, linear_ridge
@@ -57,17 +59,31 @@ def class_targets(labels: Array, classes: int) -> Array:
     return np.eye(classes)[labels] - 1 / classes
 
 
-def choose_settings(examples: Examples, candidates: list[Settings], seed: int) -> Settings:
-    """The candidate with the best leave-one-group-out scores. Crops count, which favours what survives reframing."""
-    if len(candidates) == 1 or len(np.unique(examples.groups)) < FEWEST_TO_CHOOSE:
+def choose_settings(
+    examples: Examples, layers: Sequence[Layers], shapes: Sequence[tuple[float, float]], seed: int
+) -> Settings:
+    """By leave-one-group-out scores. A shape is a sharpness and a penalty.
+
+    Crops have a say in the layers, which favours those that survive reframing. The shape depends on how densely the
+    cases lie, so it is chosen on as many different images as fit.
+    """
+    best = Settings(layers[0], *shapes[0])
+    if len(np.unique(examples.groups)) >= FEWEST_TO_CHOOSE:
+        best = _best(examples, [Settings(part, *shapes[0]) for part in layers], seed)
+        whole = Examples(examples.whole, examples.labels, examples.groups)
+        best = _best(whole, [Settings(best.layers, *shape) for shape in shapes], seed)
+    return best
+
+
+def _best(examples: Examples, candidates: list[Settings], seed: int) -> Settings:
+    if len(candidates) == 1:
         return candidates[0]
     part = examples[next(examples.folds(math.ceil(len(examples.features) / MOST_TO_CHOOSE), seed))[1]]
     labels = part.for_rows(part.labels)
     targets = class_targets(labels, int(examples.labels.max()) + 1)
-    losses = {}
-    for layers in track(list(dict.fromkeys(settings.layers for settings in candidates)), "Choosing the kernel"):
-        cases = Cases(part, layers, seed)
-        for settings in candidates:
-            if settings.layers == layers:
-                losses[settings] = fit_temperature(cases.solve(targets, settings).held_out, labels)[1]
-    return min(candidates, key=losses.__getitem__)
+    cases = lru_cache(1)(lambda layers: Cases(part, layers, seed))
+    losses = [
+        calibrate(cases(settings.layers).solve(targets, settings).held_out, labels).loss
+        for settings in track(candidates, "Choosing the kernel")
+    ]
+    return candidates[int(np.argmin(losses))]

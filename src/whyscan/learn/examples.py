@@ -7,6 +7,7 @@ import numpy as np
 
 from whyscan.arrays import Array
 from whyscan.encoders.features import Features
+from whyscan.learn.folds import group_folds
 
 
 @dataclass(frozen=True)
@@ -44,18 +45,7 @@ class Examples:
         return int(np.unique(np.unique([self.labels, self.groups], axis=1)[0], return_counts=True)[1].min())
 
     def folds(self, most: int, seed: int) -> Iterator[tuple[Array, Array]]:
-        """(kept, held out) masks. Each group is held out once, and each class is spread evenly over the folds."""
-        names, members = np.unique(self.groups, return_inverse=True)
-        counts = np.zeros((len(names), self.labels.max() + 1))
-        np.add.at(counts, (members, self.labels), 1)
-        shares = counts / np.maximum(counts.sum(axis=0), 1)
-        order = np.random.default_rng(seed).permutation(len(names))
-        filled, fold_of = np.zeros((min(most, len(names)), counts.shape[1])), np.zeros(len(names), int)
-        for group in order[np.argsort(-shares[order].max(axis=1), kind="stable")]:
-            fold_of[group] = np.lexsort((filled.sum(axis=1), filled @ shares[group]))[0]
-            filled[fold_of[group]] += shares[group]
-        for fold in range(len(filled)):
-            yield fold_of[members] != fold, fold_of[members] == fold
+        return group_folds(self.labels, self.groups, most, seed)
 
 
 def balanced(labels: Array) -> Array:

@@ -10,7 +10,8 @@ import numpy as np
 
 from whyscan.classify.description import Description
 from whyscan.evaluate.evaluation import Evaluation
-from whyscan.images.read import Source, read_image
+from whyscan.images.read import Slice, Source, read_image
+from whyscan.images.reading import Reading
 from whyscan.outputs import whole_file
 from whyscan.report import wording
 from whyscan.settings import NOT_A_DEVICE
@@ -35,7 +36,7 @@ def write_report(
         evaluation=evaluation,
         scores=evaluation.scores,
         clean=evaluation.clean_scores,
-        pictures=_hardest(evaluation) if with_images else [],
+        pictures=_hardest(evaluation, description.reading) if with_images else [],
         preface=preface,
         wording=wording,
         version=version("whyscan"),
@@ -45,12 +46,13 @@ def write_report(
         partial.write_text(page, "utf-8")
 
 
-def _hardest(evaluation: Evaluation) -> list[dict[str, str]]:
-    """The images whose true class got the lowest probability."""
+def _hardest(evaluation: Evaluation, reading: Reading) -> list[dict[str, str]]:
+    """The images whose true class got the lowest probability, but none that may show a name."""
     for_truth = evaluation.probabilities[np.arange(len(evaluation.labels)), evaluation.labels]
+    for_truth[list(evaluation.audit.with_text)] = np.nan
     return [
         {
-            "data": _thumbnail(evaluation.cases[index].source),
+            "data": _thumbnail(evaluation.cases[index].source, reading, evaluation.slices[index]),
             "truth": evaluation.classes[evaluation.labels[index]],
             "predicted": evaluation.classes[evaluation.probabilities[index].argmax()],
             "probability": wording.probability(evaluation.probabilities[index].max()),
@@ -60,8 +62,9 @@ def _hardest(evaluation: Evaluation) -> list[dict[str, str]]:
     ]
 
 
-def _thumbnail(source: Source) -> str:
-    picture, file = read_image(source), io.BytesIO()
+def _thumbnail(source: Source, reading: Reading, slice: Slice | None) -> str:
+    picture = read_image(source, series=reading.series, slice=slice and slice.number, window=reading.window)
+    file = io.BytesIO()
     picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
     picture.save(file, "JPEG", quality=85)
     return base64.b64encode(file.getvalue()).decode()

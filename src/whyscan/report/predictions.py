@@ -9,10 +9,13 @@ import numpy as np
 from whyscan.arrays import Array
 from whyscan.errors import UnreadableImageError
 from whyscan.evaluate.evaluation import Evaluation
+from whyscan.images.read import Slice
 from whyscan.report.spreadsheet import write_csv
 
 
-def prediction(source: object, classes: Sequence[str], result: Array | UnreadableImageError) -> dict[str, Any]:
+def prediction(
+    source: object, classes: Sequence[str], result: Array | UnreadableImageError, slice: Slice | None = None
+) -> dict[str, Any]:
     """One item of `predict --json`."""
     if isinstance(result, UnreadableImageError):
         blank = {"label": None, "probability": None, "probabilities": None}
@@ -23,13 +26,14 @@ def prediction(source: object, classes: Sequence[str], result: Array | Unreadabl
         "label": classes[int(result.argmax())],
         "probability": float(result.max()),
         "probabilities": dict(zip(classes, result.tolist(), strict=True)),
-    }
+    } | ({"slice": slice.number, "slices": slice.of} if slice else {})
 
 
 def write_predictions(output: Path, classes: Sequence[str], records: Sequence[dict[str, Any]]) -> None:
-    columns = [key for key in records[0] if key not in ("probabilities", "error")]
+    keys = dict.fromkeys(key for record in records for key in record)
+    columns = [key for key in keys if key not in ("probabilities", "error")]
     rows = (
-        [*(record[key] for key in columns), *map((record["probabilities"] or {}).get, classes), record.get("error")]
+        [*map(record.get, columns), *map((record["probabilities"] or {}).get, classes), record.get("error")]
         for record in records
     )
     write_csv(output, [*columns, *(f"p({name})" for name in classes), "error"], rows)
@@ -38,7 +42,9 @@ def write_predictions(output: Path, classes: Sequence[str], records: Sequence[di
 def write_evaluated(output: Path, evaluation: Evaluation) -> None:
     """The rows behind an evaluation."""
     errors, classes, records = iter(evaluation.unreadable), evaluation.classes, []
-    for case, label, row in zip(evaluation.cases, evaluation.labels, evaluation.probabilities, strict=True):
-        record = prediction(case.source, classes, next(errors) if np.isnan(row[0]) else row)
-        records.append({"path": record["path"], "truth": classes[label]} | record)
+    leaked = evaluation.leaked
+    for index, (case, row) in enumerate(zip(evaluation.cases, evaluation.probabilities, strict=True)):
+        record = prediction(case.source, classes, next(errors) if np.isnan(row[0]) else row, evaluation.slices[index])
+        known = {"truth": classes[evaluation.labels[index]], "leaked": "yes" if leaked[index] else "no"}
+        records.append({"path": record["path"]} | known | record)
     write_predictions(output, classes, records)

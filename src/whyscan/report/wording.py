@@ -3,6 +3,7 @@
 from whyscan.classify.description import Description, HeldOut
 from whyscan.errors import count
 from whyscan.evaluate.scores import Scores
+from whyscan.evaluate.shortcuts import Shortcut
 
 MOST_CLASSES_IN_A_MATRIX = 12
 
@@ -21,7 +22,7 @@ def accuracy(scores: Scores | HeldOut) -> str:
     return f"{percent(scores.accuracy)} (95% interval {percent(low)} to {percent(high)})"
 
 
-def measures(scores: Scores) -> list[tuple[str, str, str]]:
+def measures(scores: Scores, found: Shortcut | None = None) -> list[tuple[str, str, str]]:
     """Each measure's name, its value and its trivial baseline."""
     rows = [
         ("Accuracy", accuracy(scores), f"majority class {percent(scores.majority_accuracy)}"),
@@ -31,7 +32,13 @@ def measures(scores: Scores) -> list[tuple[str, str, str]]:
         rows.append(("AUROC", f"{scores.auroc:.3f}", "chance 0.500"))
     if scores.ece is not None:
         rows.append(("Calibration error", f"{scores.ece:.3f}", "0 is best"))
-    return rows
+    return [*rows, shortcut(found)] if found else rows
+
+
+def shortcut(found: Shortcut) -> tuple[str, str, str]:
+    """A row like those of `measures`."""
+    figure = f"{percent(found.accuracy)} (cross-validated on {count(found.n, 'image')})"
+    return "Acquisition alone", figure, f"majority class {percent(found.majority_accuracy)}"
 
 
 def commonest_mistakes(scores: Scores, most: int = 10) -> list[tuple[str, str, int]]:
@@ -49,6 +56,8 @@ def model_facts(description: Description) -> list[tuple[str, str]]:
     training, backbone = description.training, description.backbone
     chosen = ", ".join(f"{name} {value}" for name, value in training.chosen.items())
     concepts = ", ".join(concept.name for concept in description.concepts)
+    series, slice, window = description.reading.series, description.reading.slice, description.reading.window
+    volumes = [f"Slice {slice}" if slice else "The middle slice", series and f"of series described as {series!r}"]
     return [
         ("Method", description.method + (f" ({chosen})" if chosen else "")),
         ("Backbone", backbone.short_name + (f" at {backbone.revision[:12]}" if backbone.revision else "")),
@@ -57,6 +66,7 @@ def model_facts(description: Description) -> list[tuple[str, str]]:
             f"{count(sum(training.images), 'image')} in {count(training.groups, 'group')}, "
             f"{count(training.views, 'view')} of each, with seed {training.seed}",
         ),
+        ("Volumes", " ".join(filter(None, volumes)) + (f", with the CT window {window}" if window else "")),
         (
             "Concepts",
             f"{concepts}. All are unverified: nothing has checked that the backbone can see them"
@@ -66,7 +76,7 @@ def model_facts(description: Description) -> list[tuple[str, str]]:
         (
             "Probabilities",
             "Not calibrated: a class had too few training images"
-            if description.calibration.temperature is None
+            if description.calibration is None
             else "Calibrated on held-out training images, as if all classes were equally common",
         ),
     ]

@@ -1,0 +1,115 @@
+"""What each row of a label table says: a label, and perhaps a split, a patient and concepts."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from whyscan.data.records import SPLIT_NAMES, TRAIN, Case, Layout, name_key
+from whyscan.data.table import Table, read_table
+from whyscan.errors import WhyscanError
+from whyscan.images.read import Source
+
+IMAGE_COLUMNS = (
+    *("image", "image path", "image file", "image filename", "image name", "image id", "image index"),
+    *("file", "file name", "file path", "path", "img", "img path", "img name"),
+)
+LABEL_COLUMNS = (
+    *("label", "labels", "class", "class name", "class label", "category", "target"),
+    *("diagnosis", "dx", "finding", "finding labels"),
+)
+PATIENT_COLUMNS = ("patient", "patient id", "subject", "subject id", "participant", "participant id", "mrn")
+SPLIT_COLUMNS = ("split", "set", "subset", "partition")
+USUAL_COLUMNS = (*IMAGE_COLUMNS, *LABEL_COLUMNS, *PATIENT_COLUMNS, "split")
+TICKS = dict.fromkeys(("1", "1.0", "yes", "y", "true", "present"), True) | dict.fromkeys(
+    ("0", "0.0", "no", "n", "false", "absent"), False
+)
+# What `--group` can name besides a column.
+GROUPS_OUTSIDE = ("folder", "PatientID", "AccessionNumber", "StudyInstanceUID")
+
+
+@dataclass(frozen=True)
+class Row:
+    number: int
+    key: str
+    """What ties it to its images: a path, or an identifier."""
+    label: str
+    split: str | None
+    """None if the cell is empty."""
+    patient: str | None
+    concepts: Mapping[str, bool]
+
+    @property
+    def gap(self) -> str | None:
+        """Why its images cannot be used."""
+        return "its label is empty" if not self.label else None if self.split else "its split is empty"
+
+    def case(self, source: Source) -> Case:
+        return Case(source, self.label, self.split or TRAIN, self.patient, self.concepts)
+
+
+def open_labels(file: Path, layout: Layout) -> Table:
+    given = [layout.image_column, layout.label_column, layout.group, (layout.match or "").rpartition("=")[0]]
+    return read_table(file, layout.sheet, [*USUAL_COLUMNS, *filter(None, given)])
+
+
+def label_rows(table: Table, key: int, layout: Layout) -> list[Row]:
+    label = table.choose("label", "--label-column", layout.label_column, LABEL_COLUMNS)
+    if label == key:
+        raise WhyscanError(f"{table.file}: the column {table.header[key]} cannot be the label too. Choose another.")
+    _refuse_several_labels(table, label)
+    split, patient = _split_column(table, label), _patient_column(table, layout.group)
+    ticks = [
+        column
+        for column, name in enumerate(table.header)
+        if name and column not in (key, label, split, patient) and _holds_ticks(table.values(column))
+    ]
+    return [
+        Row(
+            number,
+            cells[key],
+            cells[label],
+            TRAIN if split is None else SPLIT_NAMES.get(name_key(cells[split])),
+            None if patient is None else cells[patient] or None,
+            {table.header[column]: TICKS[cells[column].lower()] for column in ticks if cells[column]},
+        )
+        for number, cells in table.rows
+    ]
+
+
+def _holds_ticks(values: list[str]) -> bool:
+    return any(values) and all(value.lower() in TICKS for value in values if value)
+
+
+def _patient_column(table: Table, group: str | None) -> int | None:
+    if group in GROUPS_OUTSIDE and not table.named([group]):
+        return None
+    return table.choose("patient", "--group", group, PATIENT_COLUMNS) if group or table.named(PATIENT_COLUMNS) else None
+
+
+def _split_column(table: Table, label: int) -> int | None:
+    """A column called `set` can hold anything, so it needs a split's name in it."""
+    found = [
+        column
+        for column in table.named(SPLIT_COLUMNS)
+        if column != label and any(name_key(value) in SPLIT_NAMES for value in table.values(column))
+    ] or [column for column in table.named(["split"]) if any(table.values(column))]
+    if len(found) > 1:
+        names = " and ".join(table.header[column] for column in found)
+        raise WhyscanError(f"{table.file} has splits in the columns {names}. Keep one of them.")
+    for number, cells in table.rows if found else ():
+        if (value := cells[found[0]]) and name_key(value) not in SPLIT_NAMES:
+            raise WhyscanError(f"Row {number} of {table.file} has the split {value}. Write train, val or test.")
+    return next(iter(found), None)
+
+
+def _refuse_several_labels(table: Table, column: int) -> None:
+    """A comma can be part of a name ("carcinoma, NOS"), so it counts only between labels that also stand alone."""
+    labels = {name_key(label) for label in table.values(column)} - {""}
+    for number, cells in table.rows:
+        parts = [name_key(part) for part in re.split(r"[,+&]", cells[column])]
+        if re.search(r"\S\s*[;|\n]\s*\S", cells[column]) or (len(parts) > 1 and labels.issuperset(parts)):
+            raise WhyscanError(
+                f"Row {number} of {table.file} has several labels: {cells[column]!r}. An image has one label. "
+                "Choose one, or give each finding a column of yes and no and train on that with --label-column."
+            )

@@ -1,0 +1,69 @@
+"""A picture's sketch: what stays the same when it is saved again, resized, flipped, turned, brightened or made noisy.
+
+The picture is shrunk to 64 pixels, reduced to edges of equal local contrast, and sampled on rings about its centre.
+Turning it then only shifts each ring, and flipping it reverses them.
+"""
+
+import numpy as np
+from PIL import Image
+
+from whyscan.arrays import Array
+
+SIDE, RINGS, ANGLES = 64, 20, 96
+WAVES = 40  # around a ring. Finer ones hold little but noise
+
+
+def _blur(deviation: float) -> Array:
+    weights = np.exp(-0.5 * ((np.arange(SIDE)[:, None] - np.arange(SIDE)) / deviation) ** 2)
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+_FINE, _COARSE, _LOCAL = _blur(0.7), _blur(2), _blur(4)
+_RADII = np.linspace(2, 28, RINGS)[:, None]  # short of the corners and the rim, which turning fills with black
+_POINTS = (SIDE - 1) / 2 * (1 + 1j) + _RADII * np.exp(2j * np.pi * np.arange(ANGLES) / ANGLES)
+(_DOWN, _ROW), (_ALONG, _COLUMN) = ((part % 1, part.astype(int)) for part in (_POINTS.imag, _POINTS.real))
+
+
+def sketch(picture: Image.Image) -> Array:
+    """(1 or 2, RINGS, ANGLES), in int8.
+
+    One is of the picture squashed to a square, for copies of another shape. One that is not square also gets one of its
+    middle, because squashing bends a turned copy.
+    """
+    grey, (width, height) = picture.convert("L"), picture.size
+    side = min(width, height)
+    boxes = [(0.0, 0.0, float(width), float(height))]
+    if max(width, height) > 1.02 * side:
+        boxes.append(((width - side) / 2, (height - side) / 2, (width + side) / 2, (height + side) / 2))
+    small = [grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR, box, reducing_gap=4) for box in boxes]
+    return np.stack([_rings(np.asarray(part, np.float32)) for part in small])
+
+
+def spectra(sketches: Array) -> Array:
+    """(sketches, RINGS, WAVES): the waves around each ring, scaled so that a sketch's likeness to itself is 1."""
+    waves = np.fft.rfft(sketches.astype(np.float32))[..., :WAVES]
+    length = np.sqrt((waves.real**2 + waves.imag**2).sum(axis=(1, 2), keepdims=True))
+    return waves / np.maximum(length, 1e-6)
+
+
+def likeness(these: Array, those: Array) -> Array:
+    """The correlation of each pair of `spectra`, at the best angle, flipped or not."""
+    crossed = np.stack([(these * other).sum(axis=-2) for other in (those, those.conj())])
+    return np.fft.irfft(crossed, 2 * ANGLES).max(axis=(0, -1)) * ANGLES
+
+
+def outlines(waves: Array) -> Array:
+    """(sketches, 240), from `spectra`. No turn or flip changes it, so a copy is among the nearest."""
+    strengths = np.abs(waves[..., 1:25]).reshape(len(waves), RINGS // 2, 2, -1)
+    return np.sqrt(strengths.mean(axis=2)).reshape(len(waves), -1)
+
+
+def _rings(pixels: Array) -> Array:
+    edges = _FINE @ pixels @ _FINE.T - _COARSE @ pixels @ _COARSE.T
+    contrast = _LOCAL @ edges**2 @ _LOCAL.T
+    edges /= np.sqrt(contrast + 0.3 * contrast.mean() + 1e-2)  # the floor keeps a black background's noise small
+    above = edges[_ROW, _COLUMN] * (1 - _ALONG) + edges[_ROW, _COLUMN + 1] * _ALONG
+    below = edges[_ROW + 1, _COLUMN] * (1 - _ALONG) + edges[_ROW + 1, _COLUMN + 1] * _ALONG
+    rings = above * (1 - _DOWN) + below * _DOWN
+    rings = (rings - rings.mean(axis=1, keepdims=True)) * np.sqrt(_RADII / _RADII.max())  # by the area of each
+    return (rings * 40).round().clip(-127, 127).astype(np.int8)

@@ -1,0 +1,63 @@
+"""JPEG, PNG and the other formats that Pillow reads."""
+
+import io
+import warnings
+from typing import BinaryIO
+
+from PIL import ExifTags, Image
+
+from whyscan.images.pixels import check_size, from_array, from_pillow, upright
+from whyscan.images.reading import Window
+from whyscan.images.stack import Acquisition, Stack
+
+# Pillow knows more formats, but some of them start other programs.
+FORMATS = ("JPEG", "PNG", "BMP", "GIF", "WEBP", "JPEG2000", "PPM", "AVIF")
+
+# Pillow warns from 89 megapixels; `check_size` holds the limit.
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
+
+
+def open_ordinary(file: BinaryIO) -> Image.Image:
+    return Image.open(file, formats=FORMATS)
+
+
+class Ordinary(Stack):
+    def __init__(self, data: bytes) -> None:
+        self.data, self.file = data, open_ordinary(io.BytesIO(data))
+        self.size = self.file.size
+        check_size(*self.size)
+        # The other pictures in a phone's JPEG are previews and depth maps. Those of an animation are a clip.
+        self.kind = "JPEG" if self.file.format == "MPO" else str(self.file.format)
+        self.frames = 1 if self.kind == "JPEG" else getattr(self.file, "n_frames", 1)
+
+    def picture(self, frame: int, window: Window | None, at_least: int | None) -> Image.Image:
+        if self._is_deep_colour():
+            import imagecodecs
+
+            return upright(from_array(imagecodecs.imread(self.data, codec=self.kind.lower())), self.file.getexif())
+        self.file.seek(frame)
+        if at_least and self.kind == "JPEG":
+            self.file.draft(None, (at_least, at_least))
+        return from_pillow(self.file)
+
+    def acquisition(self, frame: int) -> Acquisition:
+        exif = self.file.getexif()
+        camera = " ".join(str(exif.get(tag, "")).strip("\0 ") for tag in (ExifTags.Base.Make, ExifTags.Base.Model))
+        return Acquisition(self.kind, *self.size, maker=camera.strip())
+
+    def _is_deep_colour(self) -> bool:
+        """Pillow keeps only the high byte of 16-bit colour, which leaves a 12-bit picture nearly black."""
+        return self.kind == "PNG" and self.data[24] == 16 and self.file.mode in ("RGB", "RGBA", "LA")
+
+
+class InMemory(Stack):
+    """A picture that a Python caller gave."""
+
+    def __init__(self, picture: Image.Image) -> None:
+        self.held = picture
+
+    def picture(self, frame: int, window: Window | None, at_least: int | None) -> Image.Image:
+        return self.held
+
+    def acquisition(self, frame: int) -> Acquisition:
+        return Acquisition("in memory", *self.held.size)
