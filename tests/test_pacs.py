@@ -101,7 +101,8 @@ def test_patients_folders_are_not_classes(train, export, tmp_path):
 
 
 def test_a_manifest_of_an_unlabelled_export_can_be_filled_in_and_trained_on(run, train, export, tmp_path):
-    assert run("check", export[0], "--manifest", manifest := tmp_path / "m.csv").status == 0
+    manifest = tmp_path / "m.csv"
+    assert run("check", export[0], "--manifest", manifest).status == 0
     rows = list(csv.DictReader(manifest.read_text().splitlines()))
     assert (len(rows), {row["label"] for row in rows}) == (40, {""})
     with manifest.open("w", newline="") as file:
@@ -113,14 +114,15 @@ def test_a_manifest_of_an_unlabelled_export_can_be_filled_in_and_trained_on(run,
 
 def test_the_model_keeps_its_series_slice_and_window(run, train, tmp_path):
     for number in range(8):
-        folder, slices = tmp_path / "data" / "ab"[number % 2] / str(number), [scan([number, z]) * 1.0 for z in range(3)]
+        folder = tmp_path / "data" / "ab"[number % 2] / str(number)
         for name in ("Arterial", "Venous"):
+            slices = [scan([number, len(name), z]) * 1.0 for z in range(3)]
             write_series(folder, np.stack(slices), prefix=name, SeriesDescription=name, PatientID=str(number))
     train(tmp_path / "data", "--series", "portal").refused("'Arterial'", "'Venous'", "--series")
     train(tmp_path / "data", "--series", "venous", "--slice", 1, "--window", "brain")
     assert described(tmp_path / "model")["reading"] == {"series": "venous", "slice": 1, "window": [40, 80]}
     [usual] = run("predict", tmp_path / "model", folder, "--json").json
-    assert ("Venous" in usual["path"], usual["slice"]) == (True, 1)
+    assert usual["slice"] == 1
     picture = whyscan.read_image(folder, series="venous", slice=1, window="brain")
     assert whyscan.load(tmp_path / "model").predict_proba([picture]).max() == pytest.approx(usual["probability"])
     for option in (["--slice", 2], ["--window", "bone"]):

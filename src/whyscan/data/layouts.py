@@ -12,13 +12,13 @@ from whyscan.data.label_rows import GROUPS_OUTSIDE, IMAGE_COLUMNS, LABEL_COLUMNS
 from whyscan.data.listed import read_listed
 from whyscan.data.matched import read_matched
 from whyscan.data.patients import classes_are_patients, with_patients
-from whyscan.data.records import Dataset, Layout, NoLabelsError, name_key, one_spelling, paths_of
+from whyscan.data.records import Case, Dataset, Layout, NoLabelsError, name_key, one_spelling, paths_of
 from whyscan.data.table import Table
 from whyscan.errors import WhyscanError, some
 from whyscan.images.read import is_image
 from whyscan.progress import log
 
-FROM_A_SHEET = "give a sheet of labels with --labels TABLE --match COLUMN=PatientID"
+FROM_A_SHEET = "give a sheet of labels with --labels TABLE --match COLUMN=PatientID (or COLUMN=folder)"
 
 
 def read_dataset(
@@ -39,14 +39,22 @@ def read_dataset(
         reasons = some(dict.fromkeys(item.reason for item in reversed(dataset.left_out)), 3)
         message = f"No image in {place} has a label ({reasons}). Put each class in a folder, or {FROM_A_SHEET}."
         raise NoLabelsError(message, dataset)
-    known = {name_key(name) for name in classes}
-    if not known.issuperset(name_key(case.label) for case in cases) and classes_are_patients(cases):
-        raise NoLabelsError(
-            f"Each class in {place} is one patient ({some(dict.fromkeys(case.label for case in cases), 3)}), so a "
-            f"model would learn who, not what. If these are patients' folders, {FROM_A_SHEET} (or COLUMN=folder).",
-            replace(dataset, cases=[], unlabelled=[*(case.source for case in cases), *dataset.unlabelled]),
-        )
+    if not {name_key(name) for name in classes}.issuperset(name_key(case.label) for case in cases):
+        _refuse_patients_as_classes(dataset, cases)
     return replace(dataset, cases=cases, grouping=layout.group or dataset.grouping)
+
+
+def _refuse_patients_as_classes(dataset: Dataset, cases: Sequence[Case]) -> None:
+    labels = list(dict.fromkeys(case.label for case in cases))
+    # A table's author has said that these are labels, so there it takes more to doubt it.
+    if (dataset.tables and len(labels) < 10) or not classes_are_patients(cases):
+        return
+    way_out = "Choose the labels with --label-column" if dataset.tables else f"For patients' folders, {FROM_A_SHEET}"
+    raise NoLabelsError(
+        f"Each class in {dataset.place} is one patient ({some(labels, 3)}), so a model would learn who it is, and "
+        f"not what they have. {way_out}.",
+        replace(dataset, cases=[], unlabelled=[*(case.source for case in cases), *dataset.unlabelled]),
+    )
 
 
 def _read(place: Path, layout: Layout, series: str | None) -> Dataset:

@@ -34,7 +34,7 @@ def read_sheets(file: Path) -> dict[str, Rows]:
     if data.startswith(b"PK\3\4"):
         sheets = _workbook(file, data)
     else:
-        text = _decoded(file, data)
+        text = _decoded(file, data) if data.strip(b"\xef\xbb\xbf\xff\xfe") else ""
         sheets = {"": _json_lines(file, text) if text.lstrip().startswith("{") else _delimited(file, text)}
     stripped = {name: [(n, [cell.strip() for cell in row]) for n, row in rows] for name, rows in sheets.items()}
     return {name: [(number, row) for number, row in rows if any(row)] for name, rows in stripped.items()}
