@@ -19,9 +19,9 @@ import whyscan
 def rendered(path: Path, frame: int, scratch: Path) -> Image.Image | None:
     tags = pydicom.dcmread(path, force=True, stop_before_pixels=True)
     syntax = getattr(tags.file_meta.get("TransferSyntaxUID"), "name", "")
-    if unpack := ["gdcmconv", "--raw"] if "2000" in syntax else ["dcmdjpls"] if "JPEG-LS" in syntax else None:
-        if subprocess.run([*unpack, path, path := scratch / "plain.dcm"], capture_output=True).returncode:
-            return None
+    unpack = ["gdcmconv", "--raw"] if "2000" in syntax else ["dcmdjpls"] if "JPEG-LS" in syntax else None
+    if unpack and subprocess.run([*unpack, path, path := scratch / "plain.dcm"], capture_output=True).returncode:
+        return None
     shades = ["+Wl", "1"] if "VOILUTSequence" in tags else ["+Wi", "1"] if tags.get("WindowWidth") else ["+Wm"]
     # DCMTK does not look for the window in an enhanced file's functional groups.
     for group in (tags.get("SharedFunctionalGroupsSequence") or [])[:1]:

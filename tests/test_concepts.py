@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 import yaml
 from hypothesis import given
@@ -11,7 +13,7 @@ TEXT = """\
 - name: œdema
   classes: no
   positive: a swollen leg
-- ring sign
+- ring\xa0sign
 - {name: 007, classes: [Yes, no]}
 """
 
@@ -48,4 +50,4 @@ def test_a_mistake_names_the_file_and_the_cause(tmp_path, content, message):
 @given(st.text(st.characters(categories=["L", "N", "P", "S"]), min_size=1))
 def test_any_name_comes_back_as_written(tmp_path, name):
     (tmp_path / "c.yaml").write_text(yaml.safe_dump([{"name": name}], allow_unicode=True), "utf-8")
-    assert read_concepts(tmp_path / "c.yaml", [])[0].name == name
+    assert read_concepts(tmp_path / "c.yaml", [])[0].name == unicodedata.normalize("NFC", name)

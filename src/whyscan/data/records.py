@@ -105,9 +105,13 @@ def paths_of(source: Source) -> Sequence[Path]:
     return source.files if isinstance(source, Series) else [Path(source)] if isinstance(source, str | PathLike) else []
 
 
+def one_form(name: str) -> str:
+    return unicodedata.normalize("NFC", " ".join(name.split()))
+
+
 def name_key(name: str) -> str:
     """Names that differ only in letter case, spaces or Unicode form (as macOS stores them) are one name."""
-    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+    return one_form(name).casefold()
 
 
 def one_spelling(cases: Sequence[Case]) -> list[Case]:
@@ -115,7 +119,7 @@ def one_spelling(cases: Sequence[Case]) -> list[Case]:
     spellings: dict[str, Counter[str]] = defaultdict(Counter)
     for case in cases:
         spellings[name_key(case.label)][case.label] += case.split == TRAIN
-    chosen = {key: unicodedata.normalize("NFC", seen.most_common(1)[0][0].strip()) for key, seen in spellings.items()}
+    chosen = {key: one_form(seen.most_common(1)[0][0]) for key, seen in spellings.items()}
     return [replace(case, label=chosen[name_key(case.label)]) for case in cases]
 
 

@@ -35,7 +35,8 @@ def read_sheets(file: Path) -> dict[str, Rows]:
         sheets = _workbook(file, data)
     else:
         text = _decoded(file, data) if data.strip(b"\xef\xbb\xbf\xff\xfe") else ""
-        sheets = {"": _json_lines(file, text) if text.lstrip().startswith("{") else _delimited(file, text)}
+        is_json = file.suffix.lower() in (".jsonl", ".ndjson") or text.lstrip().startswith("{")
+        sheets = {"": _json_lines(file, text) if is_json else _delimited(file, text)}
     stripped = {name: [(n, [cell.strip() for cell in row]) for n, row in rows] for name, rows in sheets.items()}
     return {name: [(number, row) for number, row in rows if any(row)] for name, rows in stripped.items()}
 

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 import yaml
-from pydantic import BaseModel, BeforeValidator, StringConstraints, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, StringConstraints, ValidationError
 
-from whyscan.data.records import name_key
+from whyscan.data.records import name_key, one_form
 from whyscan.errors import WhyscanError, first_problem, some
 
 MOST_CONCEPTS = 1000
 
-Words: TypeAlias = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Words: TypeAlias = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(one_form)]
 ConceptSource: TypeAlias = str | os.PathLike[str] | Sequence["str | Mapping[str, Any] | Concept"] | None
 
 
