@@ -73,6 +73,9 @@ def fit(recipe: Recipe, classes: Sequence[str], images: Surveyed, runtime: Runti
     """The readable `images` hold each of `classes`."""
     cases = images.cases
     reading = with_common_window(recipe.reading, [image.acquisition for image in images.seen])
+    if volumes := sum(image.slice is not None for image in images.seen):
+        which = f"slice {reading.slice}" if reading.slice else "the middle slice (choose another with --slice)"
+        log.info("Of %s, %s is used.", count(volumes, "volume"), which)
     if conflicts := conflicting_copies(images.copies, [case.label for case in cases]):
         log.warning(
             "Copies of %s have conflicting labels. `whyscan check` lists them.", count(len(conflicts), "training image")

@@ -61,41 +61,48 @@ class Keep(Method, frozen=True):
         prompts, pattern_of = _prompts(fixed, task, examples.whole.pooled)
         pattern_of = examples.for_rows(pattern_of)
         constants = {name: torch.tensor(values) for name, values in fixed.items()}
-        whitening, gain = torch.tensor(_whitening(pooled)), QUERY_GAIN / float(_spread(pooled))
+        whitening = torch.tensor(_whitening(pooled))
+        to_query = QUERY_GAIN / float(_spread(pooled)) * whitening
+        images = torch.tensor(pooled)
+        whitened = (images - constants["image_mean"]) @ to_query  # once, and not in each step
 
         def whole(learnt: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
-            folded = {"adapter": learnt["adapter"] @ whitening, "query": gain * (whitening @ learnt["query"])}
-            return constants | learnt | folded
+            return constants | learnt | {"adapter": learnt["adapter"] @ whitening}
 
         def loss(learnt: dict[str, torch.Tensor], rows: Array) -> torch.Tensor:
             """Eq. 5."""
             own = torch.tensor(prompts[pattern_of[rows]] if len(prompts) > 1 else prompts[0])
-            matching, fused = self._logits(torch, whole(learnt), task, torch.tensor(pooled[rows]), own)
+            query = whitened[rows] @ learnt["query"]
+            matching, fused = self._logits(torch, whole(learnt), task, images[rows], query, own)
             wanted = [logits for logits, on in ((matching, self.matching_loss), (fused, self.fused_loss)) if on]
             return torch.stack([cross_entropy(logits, torch.tensor(labels[rows])) for logits in wanted]).mean()
 
         schedule = Schedule(self.rate, self.steps, self.batch)
         learnt = descend(self._start(len(classes), classes.shape[1], task.seed), loss, labels, schedule, task.seed)
-        return {name: tensor.numpy() for name, tensor in whole(learnt).items()}
+        folded = whole(learnt) | {"query": to_query @ learnt["query"]}
+        return {name: tensor.numpy() for name, tensor in folded.items()}
 
     def score(self, weights: Weights, task: Task, features: Features) -> Array:
         prompts, pattern_of = _prompts(weights, task, features.pooled)
         scores = np.empty((len(features), len(task.classes)))
+        query = (features.pooled - weights["image_mean"]) @ weights["query"]
         for pattern, own in enumerate(prompts):
             rows = pattern_of == pattern
-            scores[rows] = self._logits(np, weights, task, features.pooled[rows], own)[1]
+            scores[rows] = self._logits(np, weights, task, features.pooled[rows], query[rows], own)[1]
         return scores
 
-    def _logits(self, xp: ModuleType, weights: dict[str, Any], task: Task, image: Any, prompts: Any) -> tuple[Any, Any]:
+    def _logits(
+        self, xp: ModuleType, weights: dict[str, Any], task: Task, image: Any, query: Any, prompts: Any
+    ) -> tuple[Any, Any]:
         """The matching logits and the fused logits, in PyTorch to train and in NumPy to predict.
 
-        `image` is (rows, size). `prompts` is (rows, classes, size), or (classes, size) if all rows have the same.
+        `image` is (rows, size), and `query` its projection. `prompts` is (rows, classes, size), or (classes, size) if
+        all rows have the same.
         """
         adapted = prompts + self.adapter_scale * weights["adapter"]
         adapted = adapted / xp.sqrt((adapted * adapted).sum(-1))[..., None]
         matching = task.logit_scale * (image[:, None] @ adapted.mT)[:, 0]  # Eq. 4
 
-        query = (image - weights["image_mean"]) @ weights["query"]
         text = (prompts - weights["text_mean"]) / weights["text_spread"]
         affinity = query[:, None] @ (text @ weights["key"]).mT / self.attention_width**0.5
         shares = xp.exp(affinity - xp.amax(affinity, -1)[..., None])
