@@ -18,7 +18,7 @@ from whyscan.encoders.features import Features
 from whyscan.knowledge.presence import concept_directions, presence
 from whyscan.learn.calibration import calibrate
 from whyscan.learn.examples import Examples, balanced
-from whyscan.learn.kernel import PARTS, Layers, Space, squared_distances
+from whyscan.learn.kernel import PARTS, Layers, Space, kernel_scores
 
 SHAPES = ((0.5, 0.03), (1.0, 0.01), (0.5, 0.3))  # sharpness and penalty. The first serves small sets
 HEAD_WEIGHTS = (0, 0.01, 0.02, 0.04, 0.08, 0.16)  # for calibrated logits, against one-hot targets
@@ -86,8 +86,7 @@ class KeepCases(Keep, frozen=True):
 
     def score(self, weights: Weights, task: Task, features: Features) -> Array:
         points = Space(weights["space_mean"], weights["space_scale"]).place(features)
-        distances = squared_distances(points, weights["case_points"].astype(np.float32))
-        scores = np.exp(-weights["sharpness"] * distances) @ weights["case_alphas"]
+        scores = kernel_scores(points, weights["case_points"], weights["case_alphas"], float(weights["sharpness"]))
         present = presence(features.pooled, weights["concept_directions"])
         scores = scores + (present - weights["concept_mean"]) @ weights["concept_terms"]
         if "head_scale" in weights:

@@ -38,7 +38,7 @@ def _has_line(pixels: Array, stroke: int) -> bool:
 
 
 def _spread(values: Array, reach: int, pick: np.ufunc, axes: tuple[int, ...] = (0, 1)) -> Array:
-    """The least or the greatest value within `reach`. By doubling, this is ten times as fast as SciPy's filters."""
+    """The least or the greatest value within `reach`. It doubles the reach in each step."""
     for axis in axes:
         values, done = values.swapaxes(0, axis), 0
         while done < reach:

@@ -41,7 +41,7 @@ class Dicom(Stack):
             return Image.fromarray(self._colour(stored))
         if stored.dtype.kind == "f" or stored.itemsize > 2:
             return Image.fromarray(self._grey(stored, stored, frame, window))
-        # Working out each level once, and not each of a radiograph's ten million pixels, is ten times as fast.
+        # Working out each level once, and not each of a radiograph's ten million pixels, is much faster.
         unsigned = np.dtype(f"u{stored.itemsize}")
         levels = np.arange(256**stored.itemsize).astype(unsigned).view(stored.dtype)
         return Image.fromarray(self._grey(levels, stored, frame, window)[stored.view(unsigned)])
@@ -76,8 +76,8 @@ class Dicom(Stack):
         values, in_use = self._measured(levels, frame), self._in_use(stored, frame)
         if window:
             shades = windowed(values, window)
-        elif (seen := self._as_stated(in_use, frame)) is not None and np.ptp(seen) > 1 / 255:
-            shades = self._as_stated(values, frame)  # type: ignore[assignment]
+        elif np.ptp(self._as_stated(in_use, frame)) > 1 / 255:
+            shades = self._as_stated(values, frame)
         else:  # also where the file's window shows nothing, as after a tool changed the values and kept the tags
             shades = windowed(values, range_in_use(in_use), "LINEAR_EXACT")
         # MONOCHROME1 and INVERSE say the same thing. A file that has both is inverted once.
@@ -100,13 +100,14 @@ class Dicom(Stack):
             stored = inside if inside.size else stored
         return self._measured(np.linspace(*finite_range(stored), 4096), frame)
 
-    def _as_stated(self, values: Array, frame: int) -> Array | None:
+    def _as_stated(self, values: Array, frame: int) -> Array:
+        """By the file's VOI LUT or window. Without either, all is black."""
         holder = for_frame(self.tags, frame, "FrameVOILUTSequence")
         if holder.get("VOILUTSequence"):
             shades, white = self._looked_up(values, holder.VOILUTSequence[0])
             return shades / white
         window = self._own_window(frame)
-        return windowed(values, window, text(holder, "VOILUTFunction")) if window else None
+        return windowed(values, window, text(holder, "VOILUTFunction")) if window else np.zeros(values.shape)
 
     def _own_window(self, frame: int) -> Window | None:
         holder = for_frame(self.tags, frame, "FrameVOILUTSequence")

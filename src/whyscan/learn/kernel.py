@@ -12,6 +12,7 @@ Layers: TypeAlias = Literal["all", "middle", "top"]
 
 # Among the five layers that are kept (4, 6, 8, 10 and 12 of 12) and then the pooled vector.
 PARTS: dict[Layers, slice] = {"all": slice(None), "middle": slice(3), "top": slice(-2, None)}
+CASES_AT_ONCE = 512
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,18 @@ def squared_distances(points: Array, others: Array) -> Array:
     distances += np.einsum("ij,ij->i", points, points)[:, None]
     distances += np.einsum("ij,ij->i", others, others)
     return distances
+
+
+def kernel_scores(points: Array, cases: Array, alphas: Array, sharpness: float) -> Array:
+    """`sum_i alpha_i k(x, x_i)` for each point.
+
+    In float64: the alphas are large and mostly cancel, so float32's rounding, which depends on the batch, would show.
+    """
+    points, scores = points.astype(np.float64), np.zeros((len(points), alphas.shape[1]))
+    for start in range(0, len(cases), CASES_AT_ONCE):
+        part = slice(start, start + CASES_AT_ONCE)
+        scores += np.exp(-sharpness * squared_distances(points, cases[part].astype(np.float64))) @ alphas[part]
+    return scores
 
 
 def _parts(features: Features) -> list[Array]:

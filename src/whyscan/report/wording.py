@@ -66,7 +66,7 @@ def model_facts(description: Description) -> list[tuple[str, str]]:
             f"{count(sum(training.images), 'image')} in {count(training.groups, 'group')}, "
             f"{count(training.views, 'view')} of each, with seed {training.seed}",
         ),
-        ("Volumes", " ".join(filter(None, volumes)) + (f", with the CT window {window}" if window else "")),
+        ("Of a volume", " ".join(filter(None, volumes)) + (f", with the CT window {window}" if window else "")),
         (
             "Concepts",
             f"{concepts}. All are unverified: nothing has checked that the backbone can see them"
