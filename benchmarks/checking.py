@@ -39,6 +39,7 @@ CHANGES: dict[str, Callable[[Image.Image], Image.Image]] = {
     "halved": lambda image: image.reduce(2),
     "flipped": lambda image: image.transpose(Image.Transpose.FLIP_LEFT_RIGHT),
     "turned 20°": lambda image: image.rotate(20, Image.Resampling.BILINEAR),
+    "turned, on a larger canvas": lambda image: image.rotate(20, Image.Resampling.BILINEAR, expand=True),
     "1.3 times as bright": lambda image: ImageEnhance.Brightness(image).enhance(1.3),
     "0.6 times as bright": lambda image: ImageEnhance.Brightness(image).enhance(0.6),
     "noisy": noisy,
@@ -76,18 +77,15 @@ def planted(data: Path) -> None:
 
 def growth() -> None:
     row("Images of 64 by 64 pixels", "Seconds", "Peak GB", "Planted copies found")
-    draw = np.random.default_rng(0)
     for images in (5000, 50_000):
         with tempfile.TemporaryDirectory() as folder:
             for number in range(images):
-                if number % 100 == 99:  # a test image, which mirrors the image before it
-                    place, picture = "test", CHANGES["flipped"](picture)  # noqa: F821
-                else:
-                    blobs = Image.fromarray(draw.integers(0, 256, (12, 12), np.uint8))
-                    place, picture = "train", blobs.resize((64, 64), Image.Resampling.BICUBIC)
-                path = Path(folder, place, "ab"[number // 2 % 2], f"{number}.jpg")
+                is_copy = number % 100 == 99  # a test image, which mirrors the image before it
+                blobs = np.random.default_rng(number - is_copy).integers(0, 256, (12, 12), np.uint8)
+                picture = Image.fromarray(blobs[:, ::-1] if is_copy else blobs)
+                path = Path(folder, "test" if is_copy else "train", "ab"[number // 2 % 2], f"{number}.jpg")
                 path.parent.mkdir(parents=True, exist_ok=True)
-                picture.save(path)
+                picture.resize((64, 64), Image.Resampling.BICUBIC).save(path)
             run = whyscan("check", folder, "--json", "--no-cache")
         row(f"{images:,}", f"{run.seconds:.1f}", f"{run.gigabytes:.1f}", f"{len(run.json['leaks'])} of {images // 100}")
 

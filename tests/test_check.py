@@ -38,6 +38,7 @@ CHANGES = {
     "brighter": lambda image: ImageEnhance.Brightness(image).enhance(1.2),
     "darker": lambda image: ImageEnhance.Brightness(image).enhance(0.5),
     "noisy": noisy,
+    "turned-and-enlarged": lambda image: image.rotate(12, Image.Resampling.BILINEAR, expand=True),
 }
 
 
@@ -74,10 +75,10 @@ def pairs(found):
 def test_check_finds_each_kind_of_copy_and_nothing_else(run, leaky):
     checked = run("check", leaky, "--json")
     assert checked.status == 0
-    assert checked.json["splits"] == {"train": {"a": 10, "b": 10}, "test": {"a": 15, "b": 14}}
+    assert checked.json["splits"] == {"train": {"a": 10, "b": 10}, "test": {"a": 15, "b": 15}}
     assert pairs(checked.json) == expected_leaks(leaky)
     assert (checked.json["conflicts"], checked.json["burnt_in_text"]) == ([], [])
-    assert "copy a training image: 9" in run("check", leaky).out
+    assert "copy a training image: 10" in run("check", leaky).out
 
 
 def test_evaluate_scores_the_clean_rest(run, leaky, siglip, tmp_path, monkeypatch):
@@ -86,7 +87,7 @@ def test_evaluate_scores_the_clean_rest(run, leaky, siglip, tmp_path, monkeypatc
     scores = run("evaluate", model, leaky, "--json").json
     assert pairs(scores) == expected_leaks(leaky)
     alone = run("evaluate", model, leaky / "test", "--json").json  # the cache remembers the training images
-    assert (len(alone["leaks"]), alone["clean"]) == (9, scores["clean"])
+    assert (len(alone["leaks"]), alone["clean"]) == (10, scores["clean"])
     monkeypatch.setenv("WHYSCAN_CACHE", str(tmp_path / "empty"))
     assert "Only exact copies of 19 training images" in run("evaluate", model, leaky / "test").out
     for path, _ in pairs(scores):
@@ -119,7 +120,15 @@ def test_a_patient_on_both_sides_is_a_leak(run, siglip, tmp_path):
 def test_images_that_all_look_alike_are_not_all_copies():
     images = [noisy(drawn(0, (96, 96)), 6, seed) for seed in range(30)]
     seen = survey([*images, CHANGES["flipped"](images[3])], AS_SAVED, cache=False)
-    assert find_copies(seen).pairs.tolist() == [[3, 30]]
+    assert find_copies(seen).family.tolist() == [*range(30), 3]
+
+
+def test_patients_with_one_outline_are_not_copies_but_an_image_under_two_names_is():
+    x, y = np.ogrid[-64:64, -64:64]
+    outlines = [Image.fromarray(np.uint8(128) * ((x / (40 + n // 2)) ** 2 + (y / 50) ** 2 < 1)) for n in range(30)]
+    images = [noisy(outline, 8, seed) for seed, outline in enumerate(outlines)]
+    seen = survey([*images, CHANGES["darker"](images[3])], AS_SAVED, cache=False)
+    assert find_copies(seen, [f"P{number}" for number in range(31)]).family.tolist() == [*range(30), 3]
 
 
 def test_blank_pictures_copy_only_their_like():
@@ -153,6 +162,23 @@ def test_a_scanner_that_follows_the_label_is_a_shortcut(run, siglip, tmp_path, f
     trained = run("train", tmp_path / "follows", "-o", tmp_path / "m", "--backbone", siglip, "--method", "zero-shot")
     for said in (trained.out, run("evaluate", tmp_path / "m", tmp_path / "follows").out):
         assert "may learn the scanner" in said
+
+
+def test_a_view_that_gives_a_rare_class_away_is_a_shortcut(run, tmp_path):
+    for number in range(120):
+        put(tmp_path / "ab"[number >= 12] / str(number), dicom(scan(number), ViewPosition=["AP", "PA"][number >= 30]))
+    found = run("check", tmp_path, "--json").json["shortcut"]
+    assert (found["accuracy"], found["facts"]) == (0.9, ["view"])
+    assert found["balanced_accuracy"] == pytest.approx((1 + 90 / 108) / 2)
+
+
+def test_three_originals_with_many_copies_are_three_families():
+    images = [
+        drawn(seed, (128, 128)).rotate(angle, Image.Resampling.BILINEAR)
+        for seed in range(3)
+        for angle in range(0, 80, 10)
+    ]
+    assert find_copies(survey(images, AS_SAVED, cache=False)).family.tolist() == [0] * 8 + [1] * 8 + [2] * 8
 
 
 def test_a_size_that_follows_the_label_is_a_shortcut(run, tmp_path):

@@ -105,8 +105,9 @@ def test_a_deep_tiff_keeps_its_polarity_and_its_orientation():
 def test_twelve_bit_colour_keeps_all_its_levels():
     colour = np.dstack([GREY, 255 - GREY, GREY // 2])
     deep = colour.astype(np.uint16) * 16
+    extra = tiff(np.dstack([deep, deep[..., 0]]), photometric="rgb", extrasamples=["unspecified"])
     planes = tiff(deep.transpose(2, 0, 1), photometric="rgb", planarconfig="separate")
-    for data in (imagecodecs.png_encode(deep), tiff(deep), planes):
+    for data in (imagecodecs.png_encode(deep), tiff(deep), planes, imagecodecs.jpeg2k_encode(deep), extra):
         assert np.array_equal(read_image(bytes(data)), colour)
     with_alpha = imagecodecs.png_encode(np.dstack([deep[..., 0], np.full(GREY.shape, 65535, np.uint16)]))
     assert np.array_equal(grey(bytes(with_alpha)), GREY)
@@ -118,6 +119,26 @@ def test_a_stack_gives_its_middle_page_and_says_so(kind):
     data = saved(pages[0], kind, save_all=True, append_images=pages[1:])
     assert np.array_equal(grey(data), GREY)
     assert read_image(data).info["slice"] == (2, 3)
+
+
+STACK = np.stack([GREY.astype(np.uint16)] * 6)
+
+
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (tiff(STACK, imagej=True, metadata={"axes": "CYX"}), "Save one channel"),
+        (tiff(STACK.reshape(3, 2, *GREY.shape), imagej=True, metadata={"axes": "ZCYX"}), "Save one channel"),
+        (tiff(STACK, imagej=True, metadata={"axes": "ZYX"}, truncate=True), "a page for each slice"),
+        (tiff(np.dstack(STACK[:2]), photometric="minisblack", extrasamples=["unspecified"]), "2 channels"),
+        (tiff(STACK)[: STACK.nbytes // 2], "cut short"),
+        (b"P6 2 2 65535\n" + bytes(24), "16-bit colour"),
+    ],
+    ids=range(6),
+)
+def test_what_would_be_shown_in_part_is_refused(data, cause):
+    with pytest.raises(UnreadableImageError, match=cause):
+        read_image(data)
 
 
 def test_of_a_jpeg_with_several_pictures_the_primary_one_is_read():

@@ -63,6 +63,11 @@ def test_a_file_that_is_cut_short_is_refused_even_past_the_middle_slice(part, zi
         read_image(data[: int(part * len(data))])
 
 
+def test_a_volume_that_does_not_say_which_side_is_left_is_refused():
+    with pytest.raises(UnreadableImageError, match="which side is left"):
+        read_image(nibabel.Nifti1Image(LPS, None).to_bytes())
+
+
 def test_a_huge_volume_is_refused_from_its_header():
     data = bytearray(nibabel.Nifti1Image(LPS, AFFINE).to_bytes())
     data[42:48] = np.array([4000] * 3, "<i2").tobytes()

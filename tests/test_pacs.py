@@ -70,7 +70,7 @@ def test_what_does_not_match_is_listed_and_never_guessed(run, export, tmp_path):
     sheet = put(tmp_path / "t.csv", "\n".join(["id,label", *rows]).encode())
     found = run("check", export[0], "--labels", sheet, "--match", "id=PatientID", "--json").json
     assert found["splits"] == {"train": {"a": 3, "b": 2}}
-    reasons = {item["path"].rpartition(" (")[2].rstrip(")"): item["reason"] for item in found["left_out"]}
+    reasons = {item.get("key"): item["reason"] for item in found["left_out"]}
     assert "leading zeros" in reasons["7703"]
     assert "leading zeros" in reasons["007703"]
     assert "disagree" in reasons["007704"]
@@ -96,8 +96,50 @@ def test_patients_folders_are_not_classes(train, export, tmp_path):
     for number in range(6):
         put(tmp_path / "photos" / f"Patient {number}" / "a.png", b"")
         put(tmp_path / "anonymous" / "abcdef"[number] / "a", dicom(scan(number), StudyInstanceUID=f"1.2.{number}"))
-    train(tmp_path / "photos").refused("--labels")
-    train(tmp_path / "anonymous").refused("--labels")
+    for number in range(8):
+        put(tmp_path / "names" / f"DOE_Jane{'abcdefgh'[number]}" / "a.png", b"")
+        put(tmp_path / "numbers" / f"440123{number}" / "a.png", b"")
+    for name in ("photos", "anonymous", "names", "numbers"):
+        train(tmp_path / name).refused("one patient", "--labels")
+
+
+@pytest.mark.parametrize("match", ["no=folder", "no=AccessionNumber"])
+def test_the_scans_of_one_row_stay_together_in_an_anonymized_export(run, tmp_path, match):
+    for number in range(12):
+        put(
+            tmp_path / f"data/{number // 3}/{number}",
+            dicom(scan(number), PatientID="X", AccessionNumber=f"{number // 3}"),
+        )
+    put(tmp_path / "data/0/form", dicom(scan(99), ConversionType="SD", AccessionNumber="0"))
+    sheet = put(tmp_path / "t.csv", b"no,label\n0,a\n1,b\n2,a\n3,b")
+    found = run("check", tmp_path / "data", "--labels", sheet, "--match", match, "--json").json
+    assert (found["splits"], found["groups"]) == ({"train": {"a": 6, "b": 6}}, 4)
+
+
+def test_failed_downloads_with_dicom_names_stop_training(run, train, export, tmp_path):
+    data = shutil.copytree(export[0], tmp_path / "data")
+    bad = [put(data / "x" / name, content) for name, content in (("IM1", b""), ("1.2.840.5", b"<html>"))]
+    put(data / "README", b"")
+    train(data, "--labels", export[1], "--match", "Accession=AccessionNumber").refused("2 training images", *bad)
+
+
+def test_a_flat_export_goes_through_its_manifest_with_each_header_read_a_few_times(run, tmp_path, monkeypatch):
+    for number in range(12):
+        slices, same = np.stack([scan([number, z]) * 1.0 for z in range(2)]), {"SeriesInstanceUID": "1.2.3"}
+        write_series(tmp_path / "data", slices, prefix=f"{number}-", PatientID=str(number), **same)
+    sheet = put(tmp_path / "t.csv", "".join(["id,label\n", *(f"{n},{'ab'[n % 2]}\n" for n in range(12))]).encode())
+    run("check", tmp_path / "data", "--labels", sheet, "--match", "id=PatientID", "--manifest", tmp_path / "m.csv")
+    reads, real = [], whyscan.images.series.read_header
+    monkeypatch.setattr("whyscan.images.series.read_header", lambda path: (reads.append(path), real(path))[1])
+    assert run("check", tmp_path / "m.csv", "--json").json["splits"] == {"train": {"a": 6, "b": 6}}
+    assert len(reads) == 24
+
+
+def test_a_partly_filled_patient_column_does_not_part_a_patient(run, tmp_path):
+    for number, patient in enumerate("1122"):
+        put(tmp_path / f"{number}.dcm", dicom(scan(number), PatientID=patient))
+    sheet = put(tmp_path / "t.csv", b"file,label,patient\n0.dcm,a,Ann\n1.dcm,b,\n2.dcm,a,bob\n3.dcm,b,BOB")
+    assert run("check", sheet, "--json").json["groups"] == 2
 
 
 def test_a_manifest_of_an_unlabelled_export_can_be_filled_in_and_trained_on(run, train, export, tmp_path):
@@ -133,10 +175,11 @@ def test_the_model_keeps_its_series_slice_and_window(run, train, tmp_path):
 def test_ct_in_nifti_gets_one_window_and_its_masks_are_left_out(run, tmp_path):
     for number in range(4):
         units = np.stack([scan(number).astype(np.int16) * (6 + 2 * (number == 3)) - 1000] * 3, axis=2)
+        units[0, 0] = -3024 if number else -1024  # padding
         for name in (f"{number}_ct.nii", f"{number}_seg.nii"):
             put(tmp_path / "ab"[number % 2] / name, nibabel.Nifti1Image(units, np.eye(4)).to_bytes())
     found = run("check", tmp_path, "--json").json
-    assert (found["kinds"], found["window"]) == ({"CT NIfTI": 4}, [-235, 1530])
+    assert (found["kinds"], found["window"]) == ({"CT NIfTI": 4}, [-247, 1554])
     assert [item["reason"] for item in found["left_out"]] == ["a segmentation mask"] * 4
 
 

@@ -122,10 +122,12 @@ def test_columns_that_are_not_obvious_are_listed_and_can_be_chosen(root):
 
 
 def test_empty_labels_and_repeated_rows_are_left_out_and_named(root):
-    table = put(root / "t.csv", text([HEADER, *ROWS[:3], ROWS[0], ["img/d.png", " ", "train"]]).encode())
+    table = put(root / "t.csv", text([HEADER, *ROWS[:3], ROWS[0], ["img/d.png", "#N/A", "train"]]).encode())
     assert [(Path(item.what).name, item.reason) for item in read_dataset(table).left_out] == [
         ("row 5", "it repeats an earlier row"),
         ("d.png", "its label is empty"),
+        ("e.png", "no row names it"),
+        ("f.png", "no row names it"),
     ]
 
 
@@ -139,6 +141,10 @@ def test_empty_labels_and_repeated_rows_are_left_out_and_named(root):
         (b"file,label\nimg/a.png,x\nimg\\A.png,y", "Rows 2 and 3 .* x and y"),
         (b"file,label\nimg/a.png,x\nimg/b.png,x\nimg/d.png,carcinoma, NOS", "Row 4 .* more cells"),
         (b'file,label\nimg/a.png,"x\nimg/b.png,y\n', "row 2 that is not closed"),
+        (b'file,label,note\nimg/a.png,x,"\nimg/b.png,y,\nimg/d.png,y,"\n', "row 2 that is not closed"),
+        (b"file,label\nimg/a.png,x\nlabel,file\ny,img/b.png", "Row 3 .* second header"),
+        (b"file,label\nimg/a.png,x\nimg/d.png,x\nfile,label,patient\nimg/b.png,y,1", "Row 4 .* second header"),
+        (b"file,label\nimg/a.png,x\nimg/b.png,y\nimg/d.png,x and y", "several labels"),
         (b"file,label,diagnosis\nimg/a.png,x,y", "--label-column from: label, diagnosis"),
         (b"file,label,label\nimg/a.png,x,y", "more than one column called label"),
         (b"file,label,split\nimg/a.png,x,holdout", "Row 2 .* the split holdout"),
@@ -153,6 +159,24 @@ def test_an_ambiguous_or_broken_table_gets_a_message_with_the_cause(root, conten
     with pytest.raises(WhyscanError, match=message) as refusal:
         read(put(root / "t.csv", content))
     assert "t.csv" in str(refusal.value)
+
+
+def test_splits_are_found_under_any_name_or_in_the_paths(root):
+    table = put(
+        root / "t.csv", b'file,label,Train/Test,note\nimg/a.png,x,Training,"two\nlines, here"\nimg/b.png,x,test,'
+    )
+    assert [case[2] for case in read(table)] == ["train", "test"]
+    for split in ("train", "test"):
+        put(root / split / "a.png", b"")
+    assert [case[2] for case in read(put(table, b"file,label\ntrain/a.png,x\ntest\\a.png,x"))] == ["train", "test"]
+
+
+def test_a_row_that_names_a_folder_leaves_its_masks_out(root):
+    for name in ("1/x.png", "1/x_mask.png", "2/x.png", "2/x_gt.png", "2/masks/x.png", "3/x.png"):
+        put(root / "cases" / name, b"")
+    dataset = read_dataset(put(root / "t.csv", b"file,label\ncases/1,a\ncases/2,b"))
+    assert [case.source for case in dataset.cases] == [root / "cases/1/x.png", root / "cases/2/x.png"]
+    assert [item.reason for item in dataset.left_out] == ["a segmentation mask"] * 3 + ["no row names it"]
 
 
 def test_a_name_that_fits_two_files_is_not_guessed(root):

@@ -17,10 +17,10 @@ def check(dataset: Dataset, reading: Reading, *, cache: bool = True) -> Findings
     taken = [image.acquisition for image, trains in zip(found.seen, training, strict=True) if trains]
     return Findings(
         dataset=dataset,
-        unreadable=found.unreadable,
+        unreadable=[*dataset.unreadable, *found.unreadable],
         cases=found.cases,
         seen=found.seen,
-        leaks=find_leaks(found.copies, [case.patient for case in found.cases], training),
+        leaks=find_leaks(found.copies, [case.whose for case in found.cases], training),
         conflicts=conflicting_copies(found.copies, [case.label for case in found.cases]),
         groups=len(np.unique(found.groups)),
         shortcut=found.shortcut(),

@@ -59,8 +59,8 @@ def _audit(model: Model, dataset: Dataset, scored: Surveyed, reading: Reading, r
     trained, unnamed = _training_images(digests, dataset, scored, reading, runtime)
     named = [*scored.cases, *(case for case, _ in trained)]
     seen, size = [*scored.seen, *(image for _, image in trained), *unnamed], len(scored.cases)
-    patients = [case.patient for case in named] + [None] * len(unnamed)
-    copies = find_copies(seen)
+    patients = [case.whose for case in named] + [None] * len(unnamed)
+    copies = find_copies(seen, [case.patient for case in named] + [None] * len(unnamed))
     leaks = find_leaks(copies, patients, np.arange(len(seen)) >= size)
     groups = join(patients, copies.family.tolist())
 

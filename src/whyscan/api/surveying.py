@@ -31,12 +31,12 @@ class Surveyed:
 
     @cached_property
     def copies(self) -> Copies:
-        return find_copies(self.seen)
+        return find_copies(self.seen, [case.patient for case in self.cases])
 
     @cached_property
     def groups(self) -> Array:
         """A patient's images and their copies are one group."""
-        return join([case.patient for case in self.cases], self.copies.family.tolist())
+        return join([case.whose for case in self.cases], self.copies.family.tolist())
 
     def shortcut(self) -> Shortcut | None:
         labels = [case.label for case in self.cases]

@@ -44,11 +44,12 @@ def train(
     recipe.prepare(classes)
     cases = sample(cases, selection.shots, selection.fraction, recipe.seed)
     images = Surveyed.of(cases, recipe.reading, cache=runtime.cache, text=TEST not in dataset.splits)
-    _check_readable(images, classes, skip=selection.skip_unreadable)
+    unreadable = [*dataset.unreadable, *images.unreadable]
+    _check_readable(images, unreadable, classes, skip=selection.skip_unreadable)
     fitted = fit(recipe, classes, images, runtime)
     model = fitted.model
 
-    evaluations, unreadable = [], list(images.unreadable)
+    evaluations = []
     wanted = {VAL: selection.shots is None and selection.fraction is None, TEST: score_test}
     for split in filter(wanted.get, dataset.splits):
         try:
@@ -62,8 +63,7 @@ def train(
     return Outcome(model, evaluations, unreadable)
 
 
-def _check_readable(images: Surveyed, classes: list[str], *, skip: bool) -> None:
-    errors = images.unreadable
+def _check_readable(images: Surveyed, errors: list[UnreadableImageError], classes: list[str], *, skip: bool) -> None:
     if errors and not skip:
         listed = "".join(f"\n  {error}" for error in errors)
         raise WhyscanError(

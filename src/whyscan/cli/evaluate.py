@@ -58,4 +58,4 @@ def evaluate(
         say_json(evaluation.as_json())
     else:
         results.show(evaluation)
-    finish(evaluation.unreadable)
+    finish([*dataset.unreadable, *evaluation.unreadable])

@@ -28,7 +28,7 @@ def show(findings: Findings) -> None:
         "Leaks: validation or test images that copy a training image",
         [f"{name(index)} copies {name(of)}" for index, of in leaks.copy_of.items()],
     )
-    shared = {findings.cases[index].patient: (index, other) for index, other in leaks.same_patient.items()}
+    shared = {findings.cases[index].whose: (index, other) for index, other in leaks.same_patient.items()}
     _list(
         "Leaks: patients who are both in training and held out",
         [f"{patient}: {name(other)} and {name(index)}" for patient, (index, other) in shared.items()],

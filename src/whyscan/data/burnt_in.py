@@ -8,7 +8,7 @@ from whyscan.arrays import Array
 
 LONGEST_SIDE = 1024
 CONTRAST = 60  # grey levels between a stroke and what lies around it
-FEWEST_STROKES = 9  # across a line: about five letters
+FEWEST_STROKES = 9  # across a line: about seven letters
 
 
 def has_burnt_in_text(picture: Image.Image) -> bool:

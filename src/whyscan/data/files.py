@@ -63,7 +63,7 @@ def no_scans(place: Path, left_out: Sequence[LeftOut]) -> WhyscanError:
 def by_reason(left_out: Iterable[LeftOut]) -> dict[str, list[str]]:
     found = defaultdict(list)
     for item in left_out:
-        found[item.reason].append(str(item.what))
+        found[item.reason].append(str(item))
     return found
 
 

@@ -1,7 +1,7 @@
 """What each row of a label table says: a label, and perhaps a split, a patient and concepts."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,17 +64,29 @@ def label_rows(table: Table, key: int, layout: Layout) -> list[Row]:
         for column, name in enumerate(table.header)
         if name and column not in (key, label, split, patient) and _holds_ticks(table.values(column))
     ]
+    splits = _splits_in_paths(table.values(key)) if split is None else map(_split_named, table.values(split))
     return [
         Row(
             number,
             cells[key],
             cells[label],
-            TRAIN if split is None else SPLIT_NAMES.get(name_key(cells[split])),
+            own_split,
             None if patient is None else cells[patient] or None,
             {table.header[column]: TICKS[cells[column].lower()] for column in ticks if cells[column]},
         )
-        for number, cells in table.rows
+        for (number, cells), own_split in zip(table.rows, splits, strict=True)
     ]
+
+
+def _split_named(name: str) -> str | None:
+    return SPLIT_NAMES.get(name_key(name))
+
+
+def _splits_in_paths(paths: list[str]) -> Iterable[str | None]:
+    """Without a column, `train/a.png` and `test/b.png` say it, if every path has such a folder."""
+    found = [next(filter(None, map(_split_named, re.split(r"[/\\]", path)[-2::-1])), None) for path in paths]
+    told = TRAIN in found and all(split or not path for split, path in zip(found, paths, strict=True))
+    return found if told else [TRAIN] * len(paths)
 
 
 def _holds_ticks(values: list[str]) -> bool:
@@ -88,12 +100,16 @@ def _patient_column(table: Table, group: str | None) -> int | None:
 
 
 def _split_column(table: Table, label: int) -> int | None:
-    """A column called `set` can hold anything, so it needs a split's name in it."""
-    found = [
-        column
-        for column in table.named(SPLIT_COLUMNS)
-        if column != label and any(name_key(value) in SPLIT_NAMES for value in table.values(column))
-    ] or [column for column in table.named(["split"]) if any(table.values(column))]
+    """One of any name that holds nothing but splits, or one of a usual name that holds some."""
+
+    def holds_splits(column: int) -> bool:
+        values = {_split_named(value) for value in set(table.values(column)) if value}
+        return bool(values - {None}) if column in usual else TRAIN in values and None not in values
+
+    usual = table.named(SPLIT_COLUMNS)
+    found = [column for column in range(len(table.header)) if column != label and holds_splits(column)]
+    found = [column for column in found if column in usual] or found
+    found = found or [column for column in table.named(["split"]) if any(table.values(column))]
     if len(found) > 1:
         names = " and ".join(table.header[column] for column in found)
         raise WhyscanError(f"{table.file} has splits in the columns {names}. Keep one of them.")
@@ -107,7 +123,7 @@ def _refuse_several_labels(table: Table, column: int) -> None:
     """A comma can be part of a name ("carcinoma, NOS"), so it counts only between labels that also stand alone."""
     labels = {name_key(label) for label in table.values(column)} - {""}
     for number, cells in table.rows:
-        parts = [name_key(part) for part in re.split(r"[,+&]", cells[column])]
+        parts = [name_key(part) for part in re.split(r"[,+&/]| and ", cells[column])]
         if re.search(r"\S\s*[;|\n]\s*\S", cells[column]) or (len(parts) > 1 and labels.issuperset(parts)):
             raise WhyscanError(
                 f"Row {number} of {table.file} has several labels: {cells[column]!r}. An image has one label. "

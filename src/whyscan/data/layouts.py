@@ -11,7 +11,7 @@ from whyscan.data.folders import read_folders
 from whyscan.data.label_rows import GROUPS_OUTSIDE, IMAGE_COLUMNS, LABEL_COLUMNS, open_labels
 from whyscan.data.listed import read_listed
 from whyscan.data.matched import read_matched
-from whyscan.data.patients import classes_are_patients, with_patients
+from whyscan.data.patients import classes_are_patients, named_like_patients, with_patients
 from whyscan.data.records import Case, Dataset, Layout, NoLabelsError, name_key, one_spelling, paths_of
 from whyscan.data.table import Table
 from whyscan.errors import WhyscanError, some
@@ -47,12 +47,14 @@ def read_dataset(
 def _refuse_patients_as_classes(dataset: Dataset, cases: Sequence[Case]) -> None:
     labels = list(dict.fromkeys(case.label for case in cases))
     # A table's author has said that these are labels, so there it takes more to doubt it.
-    if (dataset.tables and len(labels) < 10) or not classes_are_patients(cases):
+    doubted = len(labels) >= 10 or not dataset.tables
+    if not ((doubted and classes_are_patients(cases)) or (not dataset.tables and named_like_patients(cases))):
         return
     way_out = "Choose the labels with --label-column" if dataset.tables else f"For patients' folders, {FROM_A_SHEET}"
+    way_out += "" if dataset.tables else ". If they really are classes, list the images and their labels in a table"
     raise NoLabelsError(
-        f"Each class in {dataset.place} is one patient ({some(labels, 3)}), so a model would learn who it is, and "
-        f"not what they have. {way_out}.",
+        f"Each class in {dataset.place} seems to be one patient ({some(labels, 3)}), so a model would learn who it "
+        f"is, and not what they have. {way_out}.",
         replace(dataset, cases=[], unlabelled=[*(case.source for case in cases), *dataset.unlabelled]),
     )
 

@@ -7,9 +7,11 @@ from pathlib import Path
 
 from whyscan.data.files import list_scans, no_scans
 from whyscan.data.label_rows import GROUPS_OUTSIDE, Row, label_rows
+from whyscan.data.patients import telling
 from whyscan.data.records import Dataset, Layout, LeftOut, name_key
 from whyscan.data.table import Table, column_key
-from whyscan.errors import WhyscanError, some
+from whyscan.errors import UnreadableImageError, WhyscanError, some
+from whyscan.images.read import fetch
 from whyscan.images.series import Scan
 
 ZEROS = "its key matches only without leading zeros, so it is not guessed"
@@ -30,25 +32,29 @@ def read_matched(table: Table, folder: Path, layout: Layout, series: str | None)
     unmatched_rows = {_unpadded(key) for key in by_key.keys() - set(keys) if key}
     unmatched_images = {_unpadded(key) for key in set(keys) - by_key.keys() if key}
 
-    cases, left_out, unlabelled = [], [item for item in listing.left_out if item.what != table.file], []
-    for scan, key in zip(listing.scans, keys, strict=True):
+    cases, unlabelled, unreadable = [], [], []
+    left_out = [item for item in listing.left_out if item.what != table.file]
+    tagged = telling([scan.header.identifiers["PatientID"] if scan.header else None for scan in listing.scans])
+    for scan, key, has_id in zip(listing.scans, keys, tagged, strict=True):
         own = by_key.get(key, []) if key else []
         if not own:
             gap: str | None = ZEROS if _unpadded(key) in unmatched_rows else f"no row has its {kind}"
         else:
             gap = CONFLICT if len({(name_key(row.label), row.split) for row in own}) > 1 else own[0].gap
-        if gap:
-            left_out.append(LeftOut(f"{scan.source} ({key or 'none'})", gap))
+        if not key and (error := _damage(scan)):
+            unreadable.append(error)
+        elif gap:
+            left_out.append(LeftOut(scan.source, gap, key))
             unlabelled.append(scan.source)
         else:
-            case = own[0].case(scan.source)
-            # Without DICOM headers, the folder is all that is known of the patient.
-            cases.append(case if scan.header or case.patient else replace(case, patient=key))
+            # The scans of one row stay together, also in an anonymized export.
+            case = replace(own[0].case(scan.source), study=key)
+            cases.append(replace(case, patient=key) if kind == "folder" and not (has_id or case.patient) else case)
     seen = set(keys) - {""}
     for row in rows:
         if row.key not in seen:
             reason = ZEROS if _unpadded(row.key) in unmatched_images else "a row without images"
-            left_out.append(LeftOut(f"row {row.number} ({row.key or 'no key'})", reason))
+            left_out.append(LeftOut(f"row {row.number}", reason, row.key))
     if not seen & by_key.keys():
         hint = "They differ by leading zeros: format the column as text and restore them"
         raise WhyscanError(
@@ -56,7 +62,15 @@ def read_matched(table: Table, folder: Path, layout: Layout, series: str | None)
             f"({some(sorted(seen), 3) or 'they have none'}). "
             f"{hint if unmatched_rows & unmatched_images else 'Check --match'}."
         )
-    return Dataset(folder, cases, left_out, [table.file], unlabelled)
+    return Dataset(folder, cases, left_out, [table.file], unlabelled, unreadable=unreadable)
+
+
+def _damage(scan: Scan) -> UnreadableImageError | None:
+    try:
+        fetch(scan.source)
+    except UnreadableImageError as error:
+        return UnreadableImageError(error.name, error.cause)  # its traceback would hold the whole file
+    return None
 
 
 def _parse(match: str) -> tuple[str, str]:

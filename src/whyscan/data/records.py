@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 
-from whyscan.errors import WhyscanError, some
+from whyscan.errors import UnreadableImageError, WhyscanError, some
 from whyscan.images.read import Source
 from whyscan.images.series import Series
 
@@ -34,6 +34,13 @@ class Case:
     patient: str | None = None
     concepts: Mapping[str, bool] = field(default_factory=dict, hash=False)
     """The findings that its row marks as present or absent."""
+    study: str | None = None
+    """Ties scans together where their patient is unknown."""
+
+    @property
+    def whose(self) -> str | None:
+        """The same for all images that must stay on one side of a split, as far as is known."""
+        return f"patient {name_key(self.patient)}" if self.patient else self.study and f"study {self.study}"
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,11 @@ class LeftOut:
     what: Path | Series | str
     """A file or a scan, or a row of a table."""
     reason: str
+    key: str = ""
+    """By which it should have been matched."""
+
+    def __str__(self) -> str:
+        return f"{self.what} ({self.key})" if self.key else str(self.what)
 
 
 @dataclass(frozen=True)
@@ -65,12 +77,16 @@ class Dataset:
     """The scans among `left_out` that lack only a label."""
     grouping: str = "patient"
     """What its cases' `patient` stands for."""
+    unreadable: Sequence[UnreadableImageError] = ()
+    """Files too damaged to find their row."""
 
     def grouped_by(self, cases: Sequence[Case]) -> str:
         """In words that name no patient."""
         unknown = sum(case.patient is None for case in cases)
         if unknown == len(cases):
-            return "copies alone, since patients are unknown"
+            studies = {case.study for case in cases if case.study}
+            ties = "study and copies" if len(studies) < sum(bool(case.study) for case in cases) else "copies alone"
+            return f"{ties}, since patients are unknown"
         return f"{self.grouping} and copies" + (f"; the {self.grouping} is unknown for {unknown:,}" if unknown else "")
 
     @property

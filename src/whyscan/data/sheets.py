@@ -66,19 +66,25 @@ def _delimited(file: Path, text: str) -> Rows:
         widths = Counter(len(row) for row in csv.reader(start, delimiter=delimiter) if len(row) > 1)
         return max(((rows, width) for width, rows in widths.items()), default=(0, 0))
 
+    delimiter = max(",;\t|", key=regularity)
     rows: Rows = []
     try:
-        reader = csv.reader(
-            io.StringIO(text, newline=None), delimiter=max(",;\t|", key=regularity), skipinitialspace=True
-        )
-        for number, row in enumerate(reader, 1):
-            rows.append((number, row))
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=delimiter, skipinitialspace=True)
+        rows.extend(enumerate(reader, 1))
     except csv.Error as error:
         raise WhyscanError(f"The table {file} is broken at row {len(rows) + 1} ({error}). {SAVE_AS}.") from error
-    # A quotation mark that is never closed swallows the rows after it.
-    if rows and text.count('"') % 2 and (open_at := [n for n, row in rows if any("\n" in cell for cell in row)]):
-        raise WhyscanError(f"The table {file} has a quotation mark in row {open_at[0]} that is not closed. Mend it.")
+    width, unpaired = regularity(delimiter)[1], text.count('"') % 2
+    for number, row in rows:
+        if any("\n" in cell and (unpaired or _holds_rows(cell, delimiter, width)) for cell in row):
+            raise WhyscanError(f"The table {file} has a quotation mark in row {number} that is not closed. Mend it.")
     return rows
+
+
+def _holds_rows(cell: str, delimiter: str, width: int) -> bool:
+    """A stray quotation mark, such as a ditto, swallows all up to the next one. A note of several lines is fine."""
+    first, *lines = cell.split("\n")
+    like_rows = sum(line.count(delimiter) == width - 1 > 0 for line in lines)
+    return first.startswith(delimiter) or like_rows > (0 if not first else max(1, len(lines) / 2))
 
 
 def _json_lines(file: Path, text: str) -> Rows:
@@ -121,7 +127,7 @@ def _shown(cell: Any) -> str:
     """The number 7 with the format 000 is the key 007, as its author sees it."""
     text = _as_text(cell.value)
     padded = cell.data_type == "n" and text.isdigit() and re.fullmatch("0+", cell.number_format)
-    return text.zfill(len(cell.number_format)) if padded else "" if cell.data_type == "e" else text
+    return text.zfill(len(cell.number_format)) if padded else text
 
 
 def _as_text(value: Any) -> str:

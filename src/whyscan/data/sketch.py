@@ -10,6 +10,7 @@ from PIL import Image
 from whyscan.arrays import Array
 
 SIDE, RINGS, ANGLES = 64, 20, 96
+WHOLE, MIDDLE, SUBJECT = 0, -2, -1  # the places of a picture's sketches. A square one's middle is all of it
 WAVES = 40  # around a ring. Finer ones hold little but noise
 
 
@@ -25,18 +26,34 @@ _POINTS = (SIDE - 1) / 2 * (1 + 1j) + _RADII * np.exp(2j * np.pi * np.arange(ANG
 
 
 def sketch(picture: Image.Image) -> Array:
-    """(1 or 2, RINGS, ANGLES), in int8.
+    """(2 or 3, RINGS, ANGLES), in int8.
 
-    One is of the picture squashed to a square, for copies of another shape. One that is not square also gets one of its
-    middle, because squashing bends a turned copy.
+    One is of the whole picture, squashed to a square, for copies of another shape. One is of what it shows, for copies
+    on a larger black canvas. If it is not square, one is of its middle, because squashing bends a turned copy.
     """
-    grey, (width, height) = picture.convert("L"), picture.size
-    side = min(width, height)
+    grey = picture.convert("L")
+    if (shrink := min(grey.size) / (3 * SIDE)) > 1:
+        grey = grey.resize((round(grey.width / shrink), round(grey.height / shrink)), Image.Resampling.BOX)
+    (width, height), side = grey.size, min(grey.size)
     boxes = [(0.0, 0.0, float(width), float(height))]
     if max(width, height) > 1.02 * side:
         boxes.append(((width - side) / 2, (height - side) / 2, (width + side) / 2, (height + side) / 2))
-    small = [grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR, box, reducing_gap=4) for box in boxes]
-    return np.stack([_rings(np.asarray(part, np.float32)) for part in small])
+    parts = [grey.resize((SIDE, SIDE), Image.Resampling.BILINEAR, box) for box in boxes]
+    return np.stack([_rings(np.asarray(part, np.float32)) for part in (*parts, _subject(grey))])
+
+
+def _subject(grey: Image.Image) -> Image.Image:
+    """A square about the centre of brightness, as wide as the brightness is spread. Added black changes neither."""
+    pixels = np.asarray(grey, np.float32) + np.float32(1e-3)
+    centre, variance = [], 0.0
+    for profile in (pixels.sum(axis=0), pixels.sum(axis=1)):
+        places, shares = np.arange(len(profile)) + 0.5, profile / profile.sum()
+        centre.append(shares @ places)
+        variance += shares @ (places - centre[-1]) ** 2
+    (x, y), reach = centre, 1.15 * variance**0.5
+    box = (x - reach, y - reach, x + reach, y + reach)
+    part = grey.transform((2 * SIDE, 2 * SIDE), Image.Transform.EXTENT, box, Image.Resampling.BILINEAR)
+    return part.resize((SIDE, SIDE), Image.Resampling.BILINEAR)
 
 
 def spectra(sketches: Array) -> Array:

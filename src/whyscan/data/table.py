@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from whyscan.data.records import name_key
@@ -10,8 +11,10 @@ from whyscan.data.sheets import Rows, read_sheets
 from whyscan.errors import WhyscanError, some
 
 HEADER_WITHIN = 50  # rows
+FORMULA_ERRORS = {"#N/A", "#NV", "#VALUE!", "#REF!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!", "#SPILL!"}
 
 
+@lru_cache(4096)
 def column_key(name: str) -> str:
     """`Patient ID`, `patient_id` and `PatientID` are one name."""
     return re.sub(r"[\s_.\ufeff-]", "", name_key(name))
@@ -48,30 +51,39 @@ class Table:
 
 
 def read_table(file: Path, sheet: str | None, expected: Iterable[str]) -> Table:
-    """The header is the row near the top with most of the `expected` names, so a title may stand above it."""
+    """The header is known by the `expected` names, so a title may stand above it."""
     keys = set(map(column_key, expected))
 
-    def fit(cells: list[str]) -> tuple[int, int]:
-        filled = [column_key(cell) for cell in cells if cell]
-        return len(keys.intersection(filled)) * (len(filled) > 1), len(filled)
+    def known(cells: list[str]) -> int:
+        filled = set(map(column_key, filter(None, cells)))
+        return len(keys & filled) * (len(filled) > 1)
 
     sheets = {name: rows for name, rows in read_sheets(file).items() if rows}
-    fits = {name: [fit(cells) for _, cells in rows[:HEADER_WITHIN]] for name, rows in sheets.items()}
-    name = _choose_sheet(file, {name: max(found)[0] for name, found in fits.items()}, sheet)
-    start = fits[name].index(max(fits[name]))
+    fits = {name: [known(cells) for _, cells in rows[:HEADER_WITHIN]] for name, rows in sheets.items()}
+    name = _choose_sheet(file, {name: max(found) for name, found in fits.items()}, sheet)
+    start = _header_row(fits[name], [sum(map(bool, cells)) for _, cells in sheets[name][:HEADER_WITHIN]])
     header = sheets[name][start][1]
     rows = []
     for number, cells in sheets[name][start + 1 :]:
+        if len(keys.intersection(map(column_key, cells))) > 1:  # tables that are pasted together repeat the header
+            if [*map(column_key, filter(None, cells))] != [*map(column_key, filter(None, header))]:
+                raise WhyscanError(f"Row {number} of {file} is a second header, with other columns. Make it one table.")
+            continue
         if any(cells[len(header) :]):
             raise WhyscanError(
                 f"Row {number} of {file} has more cells than the header. Put text with a comma in quotation marks."
             )
-        cells = [_unescaped(cell) for cell in cells[: len(header)]] + [""] * (len(header) - len(cells))
-        if cells != header:  # tables that are pasted together repeat it
-            rows.append((number, cells))
+        rows.append((number, [_meant(cell) for cell in cells[: len(header)]] + [""] * (len(header) - len(cells))))
     if not rows:
         raise WhyscanError(f"{file} has no rows under its header ({some(header)}). Add a row for each image.")
     return Table(file, header, rows)
+
+
+def _header_row(known: list[int], filled: list[int]) -> int:
+    """The first row with two known names, or a better one right under it. Failing that, the first fullest row."""
+    first = next((row for row, names in enumerate(known) if names > 1), None)
+    rows = range(len(known)) if first is None else range(first, min(first + 2, len(known)))
+    return max(rows, key=lambda row: (known[row], filled[row]))
 
 
 def _choose_sheet(file: Path, known_columns: dict[str, int], wanted: str | None) -> str:
@@ -87,6 +99,8 @@ def _choose_sheet(file: Path, known_columns: dict[str, int], wanted: str | None)
     return found[0]
 
 
-def _unescaped(cell: str) -> str:
-    """Undo the apostrophe that keeps a spreadsheet from running text as a formula."""
+def _meant(cell: str) -> str:
+    """A failed formula says nothing, and an apostrophe only keeps text from being run as a formula."""
+    if cell in FORMULA_ERRORS:
+        return ""
     return cell[1:] if cell[:1] == "'" and cell[1:2] in ("=", "+", "-", "@") else cell

@@ -48,7 +48,7 @@ class Findings:
 
     @property
     def patients(self) -> int | None:
-        return len({case.patient for case in self.dataset.cases} - {None}) or None
+        return len({case.whose for case in self.dataset.cases if case.patient}) or None
 
     @property
     def with_text(self) -> list[int]:
@@ -64,11 +64,18 @@ class Findings:
             "unreadable": [{"path": error.name, "error": error.cause} for error in self.unreadable],
             "leaks": [{"path": name(copy), "copy_of": name(of)} for copy, of in self.leaks.copy_of.items()],
             "shared_patients": [
-                {"path": name(index), "patient": self.cases[index].patient, "also_in": name(other)}
+                {
+                    "path": name(index),
+                    "patient": self.cases[index].patient or self.cases[index].whose,
+                    "also_in": name(other),
+                }
                 for index, other in self.leaks.same_patient.items()
             ],
             "conflicts": [[{"path": name(i), "label": self.cases[i].label} for i in some] for some in self.conflicts],
-            "left_out": [{"path": str(item.what), "reason": item.reason} for item in self.dataset.left_out],
+            "left_out": [
+                {"path": str(item.what), "reason": item.reason} | ({"key": item.key} if item.key else {})
+                for item in self.dataset.left_out
+            ],
             "kinds": self.kinds,
             "patients": self.patients,
             "groups": self.groups,

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from statistics import fmean
 
 import numpy as np
 from pydantic import BaseModel
@@ -21,6 +22,8 @@ class Shortcut(BaseModel, frozen=True):
     accuracy: float
     accuracy_interval: tuple[float, float]
     majority_accuracy: float
+    balanced_accuracy: float
+    chance_balanced_accuracy: float
     beats_majority: bool
     facts: tuple[str, ...] = ()
     """Those that beat the majority by themselves."""
@@ -30,8 +33,9 @@ class Shortcut(BaseModel, frozen=True):
         if not self.beats_majority:
             return None
         return (
-            f"How the images were taken ({', '.join(self.facts) or 'several facts together'}) gives their labels away: "
-            f"it scores {self.accuracy:.1%} by itself, against {self.majority_accuracy:.1%} for the majority class. "
+            f"How the images were taken ({', '.join(self.facts) or 'several facts together'}) gives their labels away. "
+            f"By itself it scores {self.accuracy:.1%}, against {self.majority_accuracy:.1%} for the majority class; "
+            f"balanced, {self.balanced_accuracy:.1%} against {self.chance_balanced_accuracy:.1%}. "
             "A model may learn the scanner and not the finding."
         )
 
@@ -45,22 +49,31 @@ def find_shortcut(images: Sequence[Acquisition], labels: Sequence[str], groups: 
         "modality": _codes([image.modality for image in images]),
         "view": _codes([image.view for image in images]),
         "manufacturer or camera": _codes([image.maker for image in images]),
+        "file format": _codes([image.kind for image in images]),
         "image size": np.array([(image.width, image.height, image.width / image.height) for image in images]),
     }
     varying = {name: values for name, values in facts.items() if np.ptp(values, axis=0).any()}
     folds = list(group_folds(numbers, groups, FOLDS, seed=0))
     majority = np.bincount(numbers).max() / len(numbers)
 
+    members = [numbers == label for label in range(numbers.max() + 1)]
+
     def scored(columns: list[Array]) -> Shortcut:
-        guesses = _guesses(np.hstack(columns), numbers, folds) if columns else np.bincount(numbers).argmax()
-        right = guesses == numbers
+        # A rare class's scanner shows only when all classes weigh the same, as they do in training.
+        right, evenly = (_guesses(columns, numbers, folds, weights) == numbers for weights in (None, "balanced"))
         low, high = interval(right, groups)
-        clear = bool(low > majority and right.mean() - majority >= CLEARLY * (1 - majority))
+        balanced, chance = float(np.mean([evenly[rows].mean() for rows in members])), 1 / len(members)
+        clear = _clearly(right.mean(), low, majority) or (
+            balanced > chance
+            and _clearly(balanced, fmean(interval(evenly[rows], groups[rows])[0] for rows in members), chance)
+        )
         return Shortcut(
             n=len(right),
             accuracy=right.mean(),
             accuracy_interval=(low, high),
             majority_accuracy=majority,
+            balanced_accuracy=balanced,
+            chance_balanced_accuracy=chance,
             beats_majority=clear,
         )
 
@@ -69,15 +82,23 @@ def find_shortcut(images: Sequence[Acquisition], labels: Sequence[str], groups: 
     return found.model_copy(update={"facts": tuple(telling)})
 
 
+def _clearly(score: float, at_least: float, trivial: float) -> bool:
+    return bool(at_least > trivial and score - trivial >= CLEARLY * (1 - trivial))
+
+
 def _codes(values: Sequence[str]) -> Array:
     return np.unique(values, return_inverse=True)[1][:, None]
 
 
-def _guesses(facts: Array, labels: Array, folds: list[tuple[Array, Array]]) -> Array:
+def _guesses(columns: list[Array], labels: Array, folds: list[tuple[Array, Array]], weights: str | None) -> Array:
+    if not columns:
+        return np.full_like(labels, np.bincount(labels).argmax())
     from sklearn.tree import DecisionTreeClassifier  # slow to import, and not needed if all images are taken alike
 
-    guesses = np.empty_like(labels)
-    tree = DecisionTreeClassifier(min_samples_leaf=max(2, round(len(labels) ** 0.5 / 4)), random_state=0)
+    facts, guesses = np.hstack(columns), np.empty_like(labels)
+    tree = DecisionTreeClassifier(
+        min_samples_leaf=max(2, round(len(labels) ** 0.5 / 4)), class_weight=weights, random_state=0
+    )
     for kept, out in folds:
         with warnings.catch_warnings(action="ignore", category=UserWarning):  # many classes of few images are fine
             guesses[out] = tree.fit(facts[kept], labels[kept]).predict(facts[out])

@@ -10,7 +10,7 @@ from pydicom.pixels import apply_color_lut, pixel_array
 from whyscan.arrays import Array
 from whyscan.images import dicom_codecs
 from whyscan.images.dicom_tags import for_frame, number, numbers, read_dicom, text
-from whyscan.images.grey import range_in_use, to_bytes, windowed
+from whyscan.images.grey import ct_range, range_in_use, to_bytes, windowed
 from whyscan.images.pixels import PictureError, check_size, finite_range
 from whyscan.images.reading import Window
 from whyscan.images.stack import Acquisition, Stack
@@ -56,7 +56,7 @@ class Dicom(Stack):
             view=text(tags, "ViewPosition"),
             maker=f"{text(tags, 'Manufacturer')} {text(tags, 'ManufacturerModelName')}".strip(),
             declares_text=text(tags, "BurnedInAnnotation") == "YES",
-            ct_window=(stated or range_in_use(self._in_use(self._stored(frame), frame))) if self.takes_window else None,
+            ct_window=(stated or ct_range(self._in_use(self._stored(frame), frame))) if self.takes_window else None,
             states_window=stated is not None,
         )
 

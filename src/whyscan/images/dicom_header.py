@@ -14,14 +14,14 @@ from whyscan.images.signatures import HEAD, format_of
 IDENTIFIERS = ("PatientID", "AccessionNumber", "StudyInstanceUID", "SeriesInstanceUID")
 _OTHER_TAGS = (
     *("SOPClassUID", "Modality", "ImageType", "SeriesDescription", "NumberOfFrames", "Rows", "Columns"),
-    *("InstanceNumber", "ImagePositionPatient", "ImageOrientationPatient", "SliceLocation"),
+    *("InstanceNumber", "ImagePositionPatient", "ImageOrientationPatient", "SliceLocation", "ConversionType"),
 )
 _NO_IMAGE_CLASS = re.compile(
     r"\bSR\b|Presentation State|Key Object|Waveform|Encapsulated|^RT (?!Image)|Segmentation|Raw Data|Registration|"
     r"Spectroscopy|Directory"
 )
 _NO_IMAGE_MODALITIES = {"SR", "PR", "KO", "DOC", "ECG", "REG", "RTSTRUCT", "RTPLAN", "RTRECORD"}
-_LOCALIZER = re.compile(r"(?<![a-z])(locali[sz]er|(aa\w*)?scout|topogram|surview|scanogram|survey|3.?pl\w*.loc)", re.I)
+_LOCALIZER = re.compile(r"(?<![a-z])(locali[sz]er|(aa\w*)?scout|topogram|surview|scanogram|3.?pl\w*.loc)|^survey", re.I)
 _DOSE_SCREEN = re.compile(r"dose.?(report|info|record|summary|screen|sheet)|patient protocol|SOM5 PROT", re.I)
 
 
@@ -73,7 +73,7 @@ def _not_a_scan(tags: Any, modality: str, image_type: str, description: str) -> 
     kind = getattr(tags.get("SOPClassUID") or tags.file_meta.get("MediaStorageSOPClassUID"), "name", "")
     # A file of an image class that lacks its size is a damaged image, and is reported as one.
     sizeless = "Rows" not in tags and (modality in _NO_IMAGE_MODALITIES or (kind and "Image Storage" not in kind))
-    if sizeless or _NO_IMAGE_CLASS.search(kind):
+    if sizeless or modality == "DOC" or tags.get("ConversionType") == "SD" or _NO_IMAGE_CLASS.search(kind):
         return "a DICOM object that is no scan, such as a report"
     captured = "Secondary Capture" in kind and "ImagePositionPatient" not in tags
     if _DOSE_SCREEN.search(f"{description} {image_type}") or (

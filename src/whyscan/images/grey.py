@@ -24,5 +24,10 @@ def range_in_use(values: Array) -> Window:
     return Window(low + width / 2, width)
 
 
+def ct_range(units: Array) -> Window:
+    """Nothing is darker than air: lower values fill the corners outside the field of view."""
+    return range_in_use(np.maximum(units.astype(np.float64), -1024))
+
+
 def to_bytes(shades: Array) -> Array:
     return np.nan_to_num(shades * 255, nan=0).round().astype(np.uint8)

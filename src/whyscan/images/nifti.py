@@ -12,7 +12,7 @@ from numpy.lib.recfunctions import structured_to_unstructured
 from PIL import Image
 
 from whyscan.arrays import Array
-from whyscan.images.grey import range_in_use, to_bytes, windowed
+from whyscan.images.grey import ct_range, to_bytes, windowed
 from whyscan.images.pixels import PictureError, check_size, from_array
 from whyscan.images.reading import Window
 from whyscan.images.signatures import GZIP
@@ -38,8 +38,11 @@ class Nifti(Stack):
             raise PictureError(f"it unpacks to more than the limit of {MOST_BYTES // 10**9} GB. Save a part of it")
         # For each stored axis: the patient's axis (0 right, 1 anterior, 2 superior), and whether it runs that way.
         self.orientation = nibabel.io_orientation(self.volume.affine)
-        if np.isnan(self.orientation).any():
-            raise PictureError("its header does not say how it lies. Convert it from DICOM again")
+        header = self.volume.header
+        if np.isnan(self.orientation).any() or not (header["qform_code"] or header["sform_code"]):
+            raise PictureError(
+                "its header does not say which side is left. Save it with its affine, or convert it again"
+            )
         # A file of one sagittal or coronal slice has no axial picture.
         self.across = shape.index(1) if 1 in shape else int(np.argmax(self.orientation[:, 0]))
         self.frames = shape[self.across]
@@ -54,7 +57,7 @@ class Nifti(Stack):
 
     def acquisition(self, frame: int) -> Acquisition:
         values = self._values(frame)
-        own = range_in_use(values)
+        own = ct_range(values)
         is_ct = own.centre - own.width / 2 <= AIR
         return Acquisition(
             "NIfTI", values.shape[1], values.shape[0], "CT" if is_ct else "", ct_window=own if is_ct else None

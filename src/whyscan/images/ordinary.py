@@ -1,12 +1,13 @@
 """JPEG, PNG and the other formats that Pillow reads."""
 
 import io
+import math
 import warnings
 from typing import BinaryIO
 
 from PIL import ExifTags, Image
 
-from whyscan.images.pixels import check_size, from_array, from_pillow, upright
+from whyscan.images.pixels import PictureError, check_size, from_array, from_pillow, upright
 from whyscan.images.reading import Window
 from whyscan.images.stack import Acquisition, Stack
 
@@ -34,7 +35,8 @@ class Ordinary(Stack):
         if self._is_deep_colour():
             import imagecodecs
 
-            return upright(from_array(imagecodecs.imread(self.data, codec=self.kind.lower())), self.file.getexif())
+            decode = imagecodecs.png_decode if self.kind == "PNG" else imagecodecs.jpeg2k_decode
+            return upright(from_array(decode(self.data)), self.file.getexif())
         self.file.seek(frame)
         if at_least and self.kind == "JPEG":
             self.file.draft(None, (at_least, at_least))
@@ -47,7 +49,11 @@ class Ordinary(Stack):
 
     def _is_deep_colour(self) -> bool:
         """Pillow keeps only the high byte of 16-bit colour, which leaves a 12-bit picture nearly black."""
-        return self.kind == "PNG" and self.data[24] == 16 and self.file.mode in ("RGB", "RGBA", "LA")
+        if self.file.mode not in ("RGB", "RGBA", "LA"):
+            return False
+        if self.kind == "PPM" and len(self.data) >= 6 * math.prod(self.size) and self.data.startswith(b"P6"):
+            raise PictureError("it is a PPM file with 16-bit colour. Save it as PNG or TIFF")
+        return self.kind == "JPEG2000" or (self.kind == "PNG" and self.data[24] == 16)
 
 
 class InMemory(Stack):

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,6 +28,7 @@ Source: TypeAlias = str | os.PathLike[str] | Series | bytes | Image.Image | Arra
 READER_VERSION = 1
 
 MOST_BYTES = 2 * 10**9
+DICOM_NAME = re.compile(r"[\w.-]*\.\d+|[\w-]*\d[\w-]*")
 SUFFIXES = (
     *(".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".jp2", ".pgm", ".ppm", ".avif", ".heic"),
     *(".dcm", ".dicom", ".ima", ".nii", ".nii.gz"),
@@ -106,7 +108,10 @@ def is_image(path: Path) -> bool:
         return True
     try:
         with path.open("rb") as file:
-            return bool(format_of(file.read(HEAD)) or open_ordinary(file))
+            head = file.read(HEAD)
+            # An empty or failed download has no content to go by, but a name like IM0001 or 1.2.840.5 has no other use.
+            failed = not head.strip(b"\0") or _is_web_page(head)
+            return bool(format_of(head) or (failed and DICOM_NAME.fullmatch(path.name)) or open_ordinary(file))
     except UnidentifiedImageError:
         return False
     except Exception:  # it begins like an image, or cannot be opened: reading it will say which
@@ -173,9 +178,13 @@ def _open(data: bytes) -> Stack:
             raise PictureError("it is a HEIC photo. Export it as JPEG; on an iPhone, choose 'Most Compatible'")
     if not data:
         raise PictureError("the file is empty. Copy or export it again")
-    if data[:HEAD].lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<"):
+    if _is_web_page(data[:HEAD]):
         raise PictureError("it is a web page, not an image; perhaps a download failed. Fetch it again")
     return Ordinary(data)
+
+
+def _is_web_page(head: bytes) -> bool:
+    return head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"<")
 
 
 @contextmanager

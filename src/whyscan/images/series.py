@@ -1,5 +1,6 @@
 """Files to scans: the single-slice DICOM files of one series are one volume."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,7 +16,8 @@ OTHER_SERIES = "another series,"
 class Series:
     files: tuple[Path, ...]
     """In order of position."""
-    uid: str
+    key: str
+    """Tells it from the others in its folder, and gives no identifier away."""
     name: str
 
     def __str__(self) -> str:
@@ -64,7 +66,8 @@ def gather(paths: Sequence[Path], series: str | None = None) -> Gathered:
             found.left_out += [(path, "in a series, but no slice of its volume") for path in extra]
             # A folder that holds more than one scan cannot stand for this one.
             name = scan.path.parent if in_folder[scan.path.parent] == 1 else scan.path
-            scan = Scan(Series(files, members[place][0][1].identifiers["SeriesInstanceUID"], str(name)), scan.header)
+            hashed = hashlib.sha256(repr(members[place][0][1].identifiers).encode()).hexdigest()
+            scan = Scan(Series(files, f"s{hashed[:12]}", str(name)), scan.header)
         found.scans.append(scan)
     return found
 

@@ -18,7 +18,7 @@ def write_manifest(output: Path, cases: Sequence[Case], notes: Mapping[str, str]
     concepts = list(dict.fromkeys(name for case in cases for name in case.concepts))
     columns: dict[str, list[object]] = {
         "image": [_path(case, output.absolute().parent) for case in cases],
-        SERIES_COLUMN: [case.source.uid if isinstance(case.source, Series) else "" for case in cases],
+        SERIES_COLUMN: [case.source.key if isinstance(case.source, Series) else "" for case in cases],
         "label": [case.label for case in cases],
         "split": [case.split for case in cases],
         "patient": [case.patient for case in cases],
@@ -37,6 +37,7 @@ def write_manifest(output: Path, cases: Sequence[Case], notes: Mapping[str, str]
 def notes_on(findings: Findings) -> dict[str, str]:
     name, leaks = findings.name, findings.leaks
     said = [
+        *((str(item.what), item.reason) for item in findings.dataset.left_out if item.key),
         *((error.name, f"unreadable: {error.cause}") for error in findings.unreadable),
         *((name(index), f"copy of the training image {name(of)}") for index, of in leaks.copy_of.items()),
         *((name(index), "its patient is also in training") for index in leaks.same_patient),
