@@ -11,8 +11,8 @@ BLOCK = 1024
 
 
 def nearest(vectors: Array, most: int) -> Array:
-    """(pairs, 2) row numbers, the lower first: each vector with its `most` nearest by inner product in each cell."""
-    pairs = [np.empty((0, 2), int)]
+    """(pairs, 2) row numbers, the lower first: each vector with its `most` nearest by inner product."""
+    found = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
     for members in _cells(vectors):
         part, taken = vectors[members], min(most, len(members) - 1)
         for start in range(0, len(members) if taken > 0 else 0, BLOCK):
@@ -21,10 +21,14 @@ def nearest(vectors: Array, most: int) -> Array:
             nearness[rows, start + rows] = -np.inf
             for _ in range(taken):  # for a handful, faster than argpartition
                 best = nearness.argmax(axis=1)
+                found.append((members[start + rows], members[best], nearness[rows, best]))
                 nearness[rows, best] = -np.inf
-                pairs.append(np.sort(members[np.stack([start + rows, best], axis=1)], axis=1))
-    codes = np.unique(np.concatenate(pairs) @ [len(vectors), 1])
-    return np.stack(np.divmod(codes, max(1, len(vectors))), axis=1)
+    own, other, nearness = map(np.concatenate, zip(*found, strict=True))
+    # Each of a vector's cells has named its nearest. Keep the nearest of them all.
+    once = np.unique(own * len(vectors) + other, return_index=True)[1]
+    order = once[np.lexsort((-nearness[once], own[once]))]
+    kept = order[np.arange(len(order)) - np.searchsorted(own[order], own[order]) < most]
+    return np.unique(np.sort(np.stack([own[kept], other[kept]], axis=1), axis=1), axis=0)
 
 
 def _cells(vectors: Array) -> list[Array]:

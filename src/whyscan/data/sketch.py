@@ -23,6 +23,8 @@ _FINE, _COARSE, _LOCAL = _blur(0.7), _blur(2), _blur(4)
 _RADII = np.linspace(2, 28, RINGS)[:, None]  # short of the corners and the rim, which turning fills with black
 _POINTS = (SIDE - 1) / 2 * (1 + 1j) + _RADII * np.exp(2j * np.pi * np.arange(ANGLES) / ANGLES)
 (_DOWN, _ROW), (_ALONG, _COLUMN) = ((part % 1, part.astype(int)) for part in (_POINTS.imag, _POINTS.real))
+# For so many short rings, one matrix product is several times as fast as an FFT. Real and imaginary parts alternate.
+_FOURIER = np.ascontiguousarray(np.fft.rfft(np.eye(ANGLES))[:, :WAVES], np.complex64).view(np.float32)
 
 
 def sketch(picture: Image.Image) -> Array:
@@ -58,9 +60,9 @@ def _subject(grey: Image.Image) -> Image.Image:
 
 def spectra(sketches: Array) -> Array:
     """(sketches, RINGS, WAVES): the waves around each ring, scaled so that a sketch's likeness to itself is 1."""
-    waves = np.fft.rfft(sketches.astype(np.float32))[..., :WAVES]
-    length = np.sqrt((waves.real**2 + waves.imag**2).sum(axis=(1, 2), keepdims=True))
-    return waves / np.maximum(length, 1e-6)
+    parts = (sketches.reshape(-1, ANGLES).astype(np.float32) @ _FOURIER).reshape(len(sketches), RINGS, 2 * WAVES)
+    parts /= np.maximum(np.sqrt(np.einsum("srw,srw->s", parts, parts)), 1e-6)[:, None, None]
+    return parts.view(np.complex64)
 
 
 def likeness(these: Array, those: Array) -> Array:
