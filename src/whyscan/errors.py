@@ -21,6 +21,13 @@ class UnreadableImageError(WhyscanError):
     def __str__(self) -> str:
         return f"{self.name}: {self.cause}"
 
+    def kept(self) -> "UnreadableImageError":
+        """A copy to hold on to. This one's traceback holds the whole file."""
+        return UnreadableImageError(self.name, self.cause)
+
+    def as_json(self) -> dict[str, str]:
+        return {"path": self.name, "error": self.cause}
+
 
 def some(items: Iterable[object], most: int = 8) -> str:
     """The first few items, for a message."""

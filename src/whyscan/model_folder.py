@@ -47,7 +47,7 @@ def write_model(folder: Path, description: dict[str, Any], weights: Weights, car
     check_model_output(folder, force=force)
     target = Path(os.path.realpath(folder))
     partial, older = beside(target, "partial"), beside(target, "older")
-    data = safetensors.numpy.save({name: np.array(values, order="C") for name, values in weights.items()})
+    data = as_bytes(weights)
     whole = {"format_version": FORMAT, "whyscan_version": version("whyscan"), **description}
     whole["checksum"] = _checksum(whole, data)
     try:
@@ -63,6 +63,10 @@ def write_model(folder: Path, description: dict[str, Any], weights: Weights, car
             older.rename(target)
         shutil.rmtree(partial, ignore_errors=True)
         shutil.rmtree(older, ignore_errors=True)
+
+
+def as_bytes(weights: Weights) -> bytes:
+    return safetensors.numpy.save({name: np.array(values, order="C") for name, values in weights.items()})
 
 
 def read_model(folder: Path) -> tuple[dict[str, Any], Weights]:

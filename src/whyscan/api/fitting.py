@@ -15,6 +15,7 @@ from whyscan.classify.description import BackboneUsed, Description, Training
 from whyscan.classify.head import Head
 from whyscan.classify.method import FEWEST_TO_VALIDATE, Method, Task
 from whyscan.classify.registry import MethodChoice, make_method, method_name
+from whyscan.data.records import class_numbers
 from whyscan.data.windows import with_common_window
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.text_encoder import TextEncoder
@@ -87,10 +88,10 @@ def fit(recipe: Recipe, classes: Sequence[str], images: Surveyed, runtime: Runti
     backbone = Backbone.open(str(recipe.backbone))
     encoder = open_encoder(backbone, runtime, reading)
     views = [View(number, method.flips) for number in range(method.views_for(len(cases), VIEW_BUDGETS[recipe.preset]))]
-    numbers, digests = {name: number for number, name in enumerate(classes)}, [image.digest for image in images.seen]
+    digests = [image.digest for image in images.seen]
     examples = Examples(
         encoder.encode([case.source for case in cases], views),
-        np.array([numbers[case.label] for case in cases]),
+        np.array(class_numbers((case.label for case in cases), classes, "The training set")),
         images.groups,
     )
     task = Task(

@@ -24,16 +24,27 @@ class NothingReadableError(WhyscanError):
 
 
 def evaluate(
-    model: Model, dataset: Dataset, split: str | None, runtime: Runtime, reading: Reading | None = None
+    model: Model,
+    dataset: Dataset,
+    split: str | None,
+    runtime: Runtime,
+    reading: Reading | None = None,
+    *,
+    training: Surveyed | None = None,
 ) -> Evaluation:
-    """By default on the test split, else on the validation split, else on all that there is."""
+    """By default on the test split, else on the validation split, else on all that there is.
+
+    `training` is the whole training split, where the caller has surveyed it already.
+    """
     cases, classes = dataset.split(split or dataset.splits[-1]), model.description.classes
     labels = np.array(class_numbers((case.label for case in cases), classes, dataset.place))
     reading = reading or model.description.reading
     scored = Surveyed.of(cases, reading, cache=runtime.cache, text=True)
     if not scored.cases:
         raise NothingReadableError(cases[0].split, scored.unreadable)
-    audit, found_groups = _audit(model, dataset, scored, reading, runtime)
+    if training is None and cases[0].split != TRAIN and TRAIN in dataset.splits:
+        training = Surveyed.of(dataset.split(TRAIN), reading, cache=runtime.cache)
+    audit, found_groups = _audit(model, scored, training or scored, cache=runtime.cache)
     groups = -1 - np.arange(len(cases))  # an unreadable image is a group of its own
     groups[scored.places] = found_groups
     answers = list(model.answers([case.source for case in cases], runtime, reading))
@@ -53,10 +64,10 @@ def evaluate(
     )
 
 
-def _audit(model: Model, dataset: Dataset, scored: Surveyed, reading: Reading, runtime: Runtime) -> tuple[Audit, Array]:
+def _audit(model: Model, scored: Surveyed, training: Surveyed, *, cache: bool) -> tuple[Audit, Array]:
     """Also returns each scored image's group."""
     digests = model.training_digests
-    trained, unnamed = _training_images(digests, dataset, scored, reading, runtime)
+    trained, unnamed = _training_images(digests, training, cache=cache)
     named = [*scored.cases, *(case for case, _ in trained)]
     seen, size = [*scored.seen, *(image for _, image in trained), *unnamed], len(scored.cases)
     patients = [case.whose for case in named] + [None] * len(unnamed)
@@ -80,13 +91,8 @@ def _audit(model: Model, dataset: Dataset, scored: Surveyed, reading: Reading, r
     return audit, groups[:size]
 
 
-def _training_images(
-    digests: set[str], dataset: Dataset, scored: Surveyed, reading: Reading, runtime: Runtime
-) -> tuple[list[tuple[Case, Seen]], list[Seen]]:
-    """A model holds only their hashes. They are looked for in the data set's training split, and then in the cache."""
-    pool = scored
-    if scored.cases[0].split != TRAIN and TRAIN in dataset.splits:
-        pool = Surveyed.of(dataset.split(TRAIN), reading, cache=runtime.cache)
+def _training_images(digests: set[str], pool: Surveyed, *, cache: bool) -> tuple[list[tuple[Case, Seen]], list[Seen]]:
+    """A model holds only their hashes. They are looked for in `pool`, and then in the cache."""
     found = [(case, image) for case, image in zip(pool.cases, pool.seen, strict=True) if image.digest in digests]
     missing = sorted(digests - {image.digest for _, image in found})
-    return found, recall(missing) if runtime.cache else []
+    return found, recall(missing) if cache else []

@@ -50,10 +50,11 @@ def train(
     model = fitted.model
 
     evaluations = []
-    wanted = {VAL: selection.shots is None and selection.fraction is None, TEST: score_test}
+    on_all = selection.shots is None and selection.fraction is None
+    wanted = {VAL: on_all, TEST: score_test}
     for split in filter(wanted.get, dataset.splits):
         try:
-            evaluations.append(evaluate(model, dataset, split, runtime))
+            evaluations.append(evaluate(model, dataset, split, runtime, training=images if on_all else None))
             unreadable += evaluations[-1].unreadable
         except NothingReadableError as error:  # that must not cost the model
             unreadable += error.unreadable

@@ -12,6 +12,7 @@ from whyscan.classify.registry import MethodChoice, make_method
 from whyscan.encoders.features import Features
 from whyscan.knowledge.concepts import Concept
 from whyscan.learn.examples import Examples
+from whyscan.model_folder import as_bytes
 
 CLASSES = ("alpha", "beta", "gamma")
 SIZE, LAYERS, WIDTH = 32, 5, 24
@@ -62,7 +63,7 @@ def _check_fit(method: Method, images: Sequence[int]) -> None:
 
     alone = [method.score(weights, task, new.features[row : row + 1]) for row in range(len(new))]
     _require(same(np.concatenate(alone)), "an image must get the same scores alone and in a batch")
-    saved = safetensors.numpy.save({name: np.array(values, order="C") for name, values in weights.items()})
+    saved = as_bytes(weights)
     loaded = type(method).model_validate_json(method.model_dump_json())
     _require(same(loaded.score(safetensors.numpy.load(saved), task, new.features)), "saving must keep the scores")
     again = method.fit(task, examples)

@@ -28,16 +28,14 @@ def embed(
 
     from whyscan.api import encoding
     from whyscan.data.files import expand
-    from whyscan.data.records import paths_of
+    from whyscan.data.records import files_of
     from whyscan.encoders.download import own_files
     from whyscan.images.reading import AS_SAVED
     from whyscan.outputs import check_files, whole_file
 
     reading = AS_SAVED.but(series, slice, window)
     sources = expand(inputs, series)
-    check_files(
-        [output], [*(path for source in sources for path in paths_of(source)), *own_files(backbone)], force=force
-    )
+    check_files([output], [*files_of(sources), *own_files(backbone)], force=force)
     found = encoding.embed(sources, backbone, Runtime(device, precision, not no_cache), reading)
     if found.read:
         with whole_file(output) as partial, partial.open("wb") as file:

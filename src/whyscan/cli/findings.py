@@ -19,8 +19,7 @@ def show(findings: Findings) -> None:
     say_table([("class", *splits), *rows, totals], numbers=True)
     say()
     say_table(_facts(findings))
-    if untrained := [label for label in classes if label not in splits.get("train", {})]:
-        _list("Classes without a training image", untrained)
+    _list("Classes without a training image", [label for label in classes if label not in splits.get("train", {})])
     for reason, names in by_reason(findings.dataset.left_out).items():
         _list(f"Left out, {reason}", names)
     _list("Unreadable", [str(error) for error in findings.unreadable], most=None)

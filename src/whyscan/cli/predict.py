@@ -30,7 +30,7 @@ def predict(
     """Classify images."""
     from whyscan.api.model import Answer, Model
     from whyscan.data.files import expand
-    from whyscan.data.records import paths_of
+    from whyscan.data.records import files_of
     from whyscan.encoders.download import own_files
     from whyscan.outputs import check_files
     from whyscan.report.predictions import prediction, write_predictions
@@ -39,7 +39,7 @@ def predict(
     loaded = Model.load(model, method, backbone)
     reading, classes = loaded.description.reading.but(series, slice, window), loaded.description.classes
     sources = expand(inputs, reading.series)
-    files = [*(path for source in sources for path in paths_of(source)), *own_files(loaded.backbone.name)]
+    files = [*files_of(sources), *own_files(loaded.backbone.name)]
     check_files([output], files, model=model, force=force)
     answers = list(loaded.answers(sources, Runtime(device, precision, not no_cache), reading))
     records = [

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import typer
+from tqdm import tqdm
 
 from whyscan.errors import UnreadableImageError
 from whyscan.progress import log
@@ -19,8 +20,6 @@ class Messages(logging.Handler):
     """To standard error, above any progress bar."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        from tqdm import tqdm
-
         tqdm.write("\n".join(map(printable, record.getMessage().split("\n"))), sys.stderr)
 
 

@@ -7,14 +7,13 @@ from dataclasses import replace
 from pathlib import Path
 
 from whyscan.data.files import list_scans
-from whyscan.data.patients import telling
-from whyscan.data.records import SPLIT_NAMES, TRAIN, Case, Dataset, LeftOut, name_key
+from whyscan.data.patients import patient_ids
+from whyscan.data.records import TRAIN, Case, Dataset, LeftOut, split_named
 from whyscan.errors import some
 from whyscan.progress import log
 
-FEWEST_PATIENT_FOLDERS = (
-    3  # in each class. Fewer are more likely kinds or sources, and would leave nothing to validate on
-)
+# In each class. Fewer are more likely kinds or sources, and would leave nothing to validate on.
+FEWEST_PATIENT_FOLDERS = 3
 
 
 def read_folders(root: Path, series: str | None, group: str | None) -> Dataset:
@@ -34,7 +33,7 @@ def read_folders(root: Path, series: str | None, group: str | None) -> Dataset:
             inner.append(names[depth + 1] if len(names) > depth + 1 else None)
 
     dataset = Dataset(root, cases, left_out, unlabelled=unlabelled)
-    tagged = telling([scan.header.identifiers["PatientID"] if scan.header else None for scan in listing.scans])
+    tagged = patient_ids(listing.scans)
     if group is None and not any(tagged) and _look_like_patients(cases, inner):
         # Each split may number its folders from 1, so the same name in two splits is one patient only on request.
         inner = [name and f"{case.split}/{name}" for case, name in zip(cases, inner, strict=True)]
@@ -50,7 +49,7 @@ def _splits(folders: set[tuple[str, ...]]) -> dict[str, str]:
     `valid/` beside `invalid/`, or `train/` beside `car/`, is a class: a split holds folders or has only its like.
     """
     tops, nested = {names[0] for names in folders if names}, {names[0] for names in folders if len(names) > 1}
-    plain = {name: SPLIT_NAMES[name_key(name)] for name in tops if name_key(name) in SPLIT_NAMES}
+    plain = {name: split for name in tops if (split := split_named(name))}
     worded = {name: found[0] for name in nested if len(found := _split_words(name)) == 1}  # `train_set`, `seg_test`
     if TRAIN in worded.values() and len(set(worded.values())) > 1:
         # Beside `train`, a folder such as `train_augmented` is not taken without being asked for.
@@ -60,7 +59,7 @@ def _splits(folders: set[tuple[str, ...]]) -> dict[str, str]:
 
 def _split_words(name: str) -> list[str]:
     words = re.findall("[A-Z]?[a-z]+|[A-Z]+", name)
-    return [SPLIT_NAMES[word] for word in (word.lower().removesuffix("set") for word in words) if word in SPLIT_NAMES]
+    return [split for word in words if (split := split_named(word.lower().removesuffix("set")))]
 
 
 def _look_like_patients(cases: list[Case], inner: list[str | None]) -> bool:

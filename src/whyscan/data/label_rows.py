@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from whyscan.data.records import SPLIT_NAMES, TRAIN, Case, Layout, name_key
+from whyscan.data.records import TRAIN, Case, Layout, name_key, split_named
 from whyscan.data.table import Table, read_table
 from whyscan.errors import WhyscanError
 from whyscan.images.read import Source
@@ -64,7 +64,7 @@ def label_rows(table: Table, key: int, layout: Layout) -> list[Row]:
         for column, name in enumerate(table.header)
         if name and column not in (key, label, split, patient) and _holds_ticks(table.values(column))
     ]
-    splits = _splits_in_paths(table.values(key)) if split is None else map(_split_named, table.values(split))
+    splits = _splits_in_paths(table.values(key)) if split is None else map(split_named, table.values(split))
     return [
         Row(
             number,
@@ -78,13 +78,9 @@ def label_rows(table: Table, key: int, layout: Layout) -> list[Row]:
     ]
 
 
-def _split_named(name: str) -> str | None:
-    return SPLIT_NAMES.get(name_key(name))
-
-
 def _splits_in_paths(paths: list[str]) -> Iterable[str | None]:
     """Without a column, `train/a.png` and `test/b.png` say it, if every path has such a folder."""
-    found = [next(filter(None, map(_split_named, re.split(r"[/\\]", path)[-2::-1])), None) for path in paths]
+    found = [next(filter(None, map(split_named, re.split(r"[/\\]", path)[-2::-1])), None) for path in paths]
     told = TRAIN in found and all(split or not path for split, path in zip(found, paths, strict=True))
     return found if told else [TRAIN] * len(paths)
 
@@ -103,7 +99,7 @@ def _split_column(table: Table, label: int) -> int | None:
     """One of any name that holds nothing but splits, or one of a usual name that holds some."""
 
     def holds_splits(column: int) -> bool:
-        values = {_split_named(value) for value in set(table.values(column)) if value}
+        values = {split_named(value) for value in set(table.values(column)) if value}
         return bool(values - {None}) if column in usual else TRAIN in values and None not in values
 
     usual = table.named(SPLIT_COLUMNS)
@@ -114,7 +110,7 @@ def _split_column(table: Table, label: int) -> int | None:
         names = " and ".join(table.header[column] for column in found)
         raise WhyscanError(f"{table.file} has splits in the columns {names}. Keep one of them.")
     for number, cells in table.rows if found else ():
-        if (value := cells[found[0]]) and name_key(value) not in SPLIT_NAMES:
+        if (value := cells[found[0]]) and not split_named(value):
             raise WhyscanError(f"Row {number} of {table.file} has the split {value}. Write train, val or test.")
     return next(iter(found), None)
 

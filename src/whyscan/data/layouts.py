@@ -46,12 +46,17 @@ def read_dataset(
 
 def _refuse_patients_as_classes(dataset: Dataset, cases: Sequence[Case]) -> None:
     labels = list(dict.fromkeys(case.label for case in cases))
-    # A table's author has said that these are labels, so there it takes more to doubt it.
-    doubted = len(labels) >= 10 or not dataset.tables
-    if not ((doubted and classes_are_patients(cases)) or (not dataset.tables and named_like_patients(cases))):
+    if dataset.tables:  # its author has said that these are labels, so it takes more to doubt it
+        refused = len(labels) >= 10 and classes_are_patients(cases)
+        way_out = "Choose the labels with --label-column"
+    else:
+        refused = classes_are_patients(cases) or named_like_patients(cases)
+        way_out = (
+            f"For patients' folders, {FROM_A_SHEET}. "
+            "If they really are classes, list the images and their labels in a table"
+        )
+    if not refused:
         return
-    way_out = "Choose the labels with --label-column" if dataset.tables else f"For patients' folders, {FROM_A_SHEET}"
-    way_out += "" if dataset.tables else ". If they really are classes, list the images and their labels in a table"
     raise NoLabelsError(
         f"Each class in {dataset.place} seems to be one patient ({some(labels, 3)}), so a model would learn who it "
         f"is, and not what they have. {way_out}.",

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from whyscan.data.files import list_scans, no_scans
 from whyscan.data.label_rows import GROUPS_OUTSIDE, Row, label_rows
-from whyscan.data.patients import telling
+from whyscan.data.patients import patient_ids
 from whyscan.data.records import Dataset, Layout, LeftOut, name_key
 from whyscan.data.table import Table, column_key
 from whyscan.errors import UnreadableImageError, WhyscanError, some
@@ -34,7 +34,7 @@ def read_matched(table: Table, folder: Path, layout: Layout, series: str | None)
 
     cases, unlabelled, unreadable = [], [], []
     left_out = [item for item in listing.left_out if item.what != table.file]
-    tagged = telling([scan.header.identifiers["PatientID"] if scan.header else None for scan in listing.scans])
+    tagged = patient_ids(listing.scans)
     for scan, key, has_id in zip(listing.scans, keys, tagged, strict=True):
         own = by_key.get(key, []) if key else []
         if not own:
@@ -69,7 +69,7 @@ def _damage(scan: Scan) -> UnreadableImageError | None:
     try:
         fetch(scan.source)
     except UnreadableImageError as error:
-        return UnreadableImageError(error.name, error.cause)  # its traceback would hold the whole file
+        return error.kept()
     return None
 
 

@@ -11,6 +11,7 @@ from statistics import median
 from whyscan.data.records import Case, paths_of
 from whyscan.images.dicom_header import read_header
 from whyscan.images.read import Source
+from whyscan.images.series import Scan
 from whyscan.progress import track
 
 PLACEHOLDERS = {"anonymous", "anonymized", "anonymised", "anon", "unknown", "none", "na", "n/a", "nan", "null"}
@@ -22,17 +23,22 @@ _PERSONAL = re.compile(
 
 def with_patients(cases: Sequence[Case], tag: str = "PatientID") -> list[Case]:
     """Fill in those that are unknown from DICOM headers, and failing that their studies."""
-    given = telling([case.patient for case in cases])
+    given = _telling([case.patient for case in cases])
     if all(given):
         return list(cases)
     tags = [_identifiers(case.source) for case in track(cases, "Reading headers")]
-    tagged, studies = (telling([found.get(name) for found in tags]) for name in (tag, "StudyInstanceUID"))
+    tagged, studies = (_telling([found.get(name) for found in tags]) for name in (tag, "StudyInstanceUID"))
     # A column that is only partly filled must not part one patient's images.
     known_as = {from_tag: patient for patient, from_tag in zip(given, tagged, strict=True) if patient and from_tag}
     return [
         replace(case, patient=patient or known_as.get(from_tag or "", from_tag), study=case.study or study)
         for case, patient, from_tag, study in zip(cases, given, tagged, studies, strict=True)
     ]
+
+
+def patient_ids(scans: Sequence[Scan]) -> list[str | None]:
+    """From headers that have been read already."""
+    return _telling([scan.header.identifiers["PatientID"] if scan.header else None for scan in scans])
 
 
 def classes_are_patients(cases: Sequence[Case]) -> bool:
@@ -57,7 +63,7 @@ def named_like_patients(cases: Sequence[Case]) -> bool:
     return unsplit and len(sizes) >= 8 and median(sizes.values()) <= 10 and nearly_all(_PERSONAL)
 
 
-def telling(patients: list[str | None]) -> list[str | None]:
+def _telling(patients: list[str | None]) -> list[str | None]:
     """An ID that is empty, a placeholder or the same for all says nothing."""
     known = [patient if patient and patient.lower() not in PLACEHOLDERS else None for patient in patients]
     return known if len(set(known) - {None}) > 1 else [None] * len(known)

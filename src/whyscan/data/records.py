@@ -94,7 +94,7 @@ class Dataset:
         """What no output may replace."""
         others = [item.what for item in self.left_out if not isinstance(item.what, str) and item.reason != NOT_AN_IMAGE]
         sources = [*(case.source for case in self.cases), *self.unlabelled, *others]
-        return [self.place, *self.tables, *(path for source in sources for path in paths_of(source))]
+        return [self.place, *self.tables, *files_of(sources)]
 
     @property
     def splits(self) -> list[str]:
@@ -103,7 +103,7 @@ class Dataset:
 
     def split(self, name: str) -> list[Case]:
         """By any of its usual names. A missing split is an error."""
-        wanted = SPLIT_NAMES.get(name_key(name))
+        wanted = split_named(name)
         if wanted not in self.splits:
             raise WhyscanError(f"{self.place} has no {name} split with labelled images. It has: {some(self.splits)}.")
         return [case for case in self.cases if case.split == wanted]
@@ -121,6 +121,10 @@ def paths_of(source: Source) -> Sequence[Path]:
     return source.files if isinstance(source, Series) else [Path(source)] if isinstance(source, str | PathLike) else []
 
 
+def files_of(sources: Iterable[Source]) -> list[Path]:
+    return [path for source in sources for path in paths_of(source)]
+
+
 def one_form(name: str) -> str:
     return unicodedata.normalize("NFC", " ".join(name.split()))
 
@@ -128,6 +132,10 @@ def one_form(name: str) -> str:
 def name_key(name: str) -> str:
     """Names that differ only in letter case, spaces or Unicode form (as macOS stores them) are one name."""
     return one_form(name).casefold()
+
+
+def split_named(name: str) -> str | None:
+    return SPLIT_NAMES.get(name_key(name))
 
 
 def one_spelling(cases: Sequence[Case]) -> list[Case]:
@@ -142,11 +150,10 @@ def one_spelling(cases: Sequence[Case]) -> list[Case]:
 def class_numbers(labels: Iterable[str], classes: Sequence[str], place: object) -> list[int]:
     """Match labels to a model's classes by name, never by position."""
     numbers = {name_key(name): number for number, name in enumerate(classes)}
-    exact = {name: number for number, name in enumerate(classes)}
     labels = list(labels)
     if unknown := sorted({label for label in labels if name_key(label) not in numbers}):
         raise WhyscanError(
             f"{place} has images labelled {some(unknown)}, but the classes trained on are {some(classes)}. "
             "Give the same class the same name, or take those images out."
         )
-    return [exact.get(label, numbers[name_key(label)]) for label in labels]
+    return [numbers[name_key(label)] for label in labels]

@@ -1,6 +1,5 @@
 """A look at each image before any is encoded: whether it can be read, how it was taken, and its sketch."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +9,7 @@ import numpy as np
 from whyscan.arrays import Array
 from whyscan.data.sketch import ANGLES, RINGS, sketch
 from whyscan.errors import UnreadableImageError
+from whyscan.images.pixels import picture_digest
 from whyscan.images.read import READER_VERSION, Content, Slice, Source, fetch
 from whyscan.images.reading import Reading, Window
 from whyscan.images.stack import Acquisition
@@ -51,7 +51,7 @@ def survey(
                 if store:
                     _keep(store, seen)
         except UnreadableImageError as error:
-            return UnreadableImageError(error.name, error.cause)  # its traceback would hold the whole file
+            return error.kept()
         return replace(seen, slice=content.slice)
 
     return list(track(in_threads(look, sources), "Reading images", len(sources)))
@@ -69,8 +69,7 @@ def _see(content: Content, text: bool) -> Seen:
         from whyscan.data.burnt_in import has_burnt_in_text  # SciPy's filters are slow to import
 
         has_text = acquisition.declares_text or has_burnt_in_text(picture)
-    pixels = hashlib.sha256(f"{picture.mode}{picture.size}".encode() + picture.tobytes()).hexdigest()
-    return Seen(content.digest, pixels, acquisition, sketch(picture), has_text)
+    return Seen(content.digest, picture_digest(picture), acquisition, sketch(picture), has_text)
 
 
 def _keep(store: Store, seen: Seen) -> None:

@@ -103,7 +103,7 @@ class ImageEncoder:
             try:
                 picture = content.picture(at_least=DECODED_SIDES * prepare.side)
             except UnreadableImageError as error:
-                job.error = UnreadableImageError(error.name, error.cause)  # its traceback would hold the whole file
+                job.error = error.kept()
                 continue
             wanted += [(job, view, prepare(view.of(picture, content.digest))) for view in views if view not in job.rows]
         if wanted:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -47,15 +48,15 @@ class Evaluation:
     audit: Audit
     unreadable: Sequence[UnreadableImageError] = ()
 
-    @property
+    @cached_property
     def scores(self) -> Scores:
         return score(self.classes, self.labels, self.probabilities, self.groups)
 
-    @property
+    @cached_property
     def leaked(self) -> Array:
         return np.isin(np.arange(len(self.cases)), [*self.audit.copy_of, *self.audit.same_patient])
 
-    @property
+    @cached_property
     def clean_scores(self) -> Scores | None:
         """Without the leaked images. None if that is none of them, or all."""
         clean = ~self.leaked
@@ -111,7 +112,7 @@ class Evaluation:
             "clean": clean and clean.model_dump(),
             "shortcut": audit.shortcut and audit.shortcut.model_dump(),
             "burnt_in_text": [name(index) for index in audit.with_text],
-            "unreadable": [{"path": error.name, "error": error.cause} for error in self.unreadable],
+            "unreadable": [error.as_json() for error in self.unreadable],
             "notes": self.notes,
         }
 
@@ -129,7 +130,6 @@ class Evaluation:
         notes = [
             f"Leak: {len(found):,} of {len(self.cases):,} images: each is {kind}." for found, kind in kinds if found
         ]
-        return (
-            notes
-            + ["No image is new to the model, so this score says nothing about new ones."] * self.leaked.all().item()
-        )
+        if self.leaked.all():
+            notes.append("No image is new to the model, so this score says nothing about new ones.")
+        return notes

@@ -61,7 +61,7 @@ class Findings:
         name = self.name
         return {
             "splits": self.splits,
-            "unreadable": [{"path": error.name, "error": error.cause} for error in self.unreadable],
+            "unreadable": [error.as_json() for error in self.unreadable],
             "leaks": [{"path": name(copy), "copy_of": name(of)} for copy, of in self.leaks.copy_of.items()],
             "shared_patients": [
                 {

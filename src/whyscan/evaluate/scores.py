@@ -9,8 +9,8 @@ from whyscan.arrays import Array
 from whyscan.learn.metrics import calibration_error, interval, mean_auroc
 
 
-class Scores(BaseModel, frozen=True):
-    """Shares are from 0 to 1. An unreadable image counts as wrong; `auroc` and `ece` cover the others."""
+class Accuracies(BaseModel, frozen=True):
+    """Shares from 0 to 1, each beside its trivial baseline."""
 
     n: int
     accuracy: float
@@ -19,6 +19,11 @@ class Scores(BaseModel, frozen=True):
     """Of always naming the class that is most common among these images."""
     balanced_accuracy: float
     chance_balanced_accuracy: float
+
+
+class Scores(Accuracies, frozen=True):
+    """An unreadable image counts as wrong; `auroc` and `ece` cover the others."""
+
     auroc: float | None
     ece: float | None
     groups: int

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from statistics import fmean
 
 import numpy as np
-from pydantic import BaseModel
 
 from whyscan.arrays import Array
+from whyscan.evaluate.scores import Accuracies
 from whyscan.images.stack import Acquisition
 from whyscan.learn.folds import group_folds
 from whyscan.learn.metrics import interval
@@ -17,13 +17,7 @@ FEWEST_GROUPS = 10
 CLEARLY = 0.15  # of the majority class's mistakes must go, and the whole interval must lie above its score
 
 
-class Shortcut(BaseModel, frozen=True):
-    n: int
-    accuracy: float
-    accuracy_interval: tuple[float, float]
-    majority_accuracy: float
-    balanced_accuracy: float
-    chance_balanced_accuracy: float
+class Shortcut(Accuracies, frozen=True):
     beats_majority: bool
     facts: tuple[str, ...] = ()
     """Those that beat the majority by themselves."""

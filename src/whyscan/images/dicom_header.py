@@ -20,7 +20,7 @@ _NO_IMAGE_CLASS = re.compile(
     r"\bSR\b|Presentation State|Key Object|Waveform|Encapsulated|^RT (?!Image)|Segmentation|Raw Data|Registration|"
     r"Spectroscopy|Directory"
 )
-_NO_IMAGE_MODALITIES = {"SR", "PR", "KO", "DOC", "ECG", "REG", "RTSTRUCT", "RTPLAN", "RTRECORD"}
+_NO_IMAGE_MODALITIES = {"SR", "PR", "KO", "ECG", "REG", "RTSTRUCT", "RTPLAN", "RTRECORD"}
 _LOCALIZER = re.compile(r"(?<![a-z])(locali[sz]er|(aa\w*)?scout|topogram|surview|scanogram|3.?pl\w*.loc)|^survey", re.I)
 _DOSE_SCREEN = re.compile(r"dose.?(report|info|record|summary|screen|sheet)|patient protocol|SOM5 PROT", re.I)
 

@@ -1,5 +1,6 @@
 """Pixel values of any depth and colour model to the 8 bits that a screen shows."""
 
+import hashlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -56,6 +57,10 @@ def from_array(values: Array) -> Image.Image:
     if values.dtype != np.uint8 and values.shape[2:] in ((2,), (4,)):
         return from_array(stretch(values[..., :-1]) * (values[..., -1:] / max(float(values[..., -1].max()), 1e-9)))
     return from_pillow(Image.fromarray(values if values.dtype == np.uint8 else stretch(values)))
+
+
+def picture_digest(picture: Image.Image) -> str:
+    return hashlib.sha256(f"{picture.mode}{picture.size}".encode() + picture.tobytes()).hexdigest()
 
 
 def upright(picture: Image.Image, exif: Mapping[Any, Any]) -> Image.Image:

@@ -16,7 +16,7 @@ from PIL import Image, UnidentifiedImageError
 from whyscan.arrays import Array
 from whyscan.errors import UnreadableImageError, WhyscanError, count, some
 from whyscan.images.ordinary import InMemory, Ordinary, open_ordinary
-from whyscan.images.pixels import MAX_PIXELS, PictureError, from_array, from_pillow
+from whyscan.images.pixels import MAX_PIXELS, PictureError, from_array, from_pillow, picture_digest
 from whyscan.images.reading import AS_SAVED, Reading, Window, WindowChoice
 from whyscan.images.series import Series, gather
 from whyscan.images.signatures import HEAD, format_of
@@ -86,8 +86,7 @@ def fetch(source: Source, reading: Reading = AS_SAVED) -> Content:
     if isinstance(source, Image.Image | np.ndarray):
         with _refusing("the image given"):
             picture = from_pillow(source) if isinstance(source, Image.Image) else from_array(source)
-        hashed = hashlib.sha256(f"{picture.mode}{picture.size}".encode() + picture.tobytes())
-        return Content("the image given", hashed.hexdigest(), InMemory(picture))
+        return Content("the image given", picture_digest(picture), InMemory(picture))
     if not isinstance(source, str | os.PathLike | Series | bytes):
         raise WhyscanError(f"An image is a path, bytes, a PIL image or an array, not {type(source).__name__}.")
     name = "the bytes given" if isinstance(source, bytes) else str(source)
