@@ -1,4 +1,4 @@
-"""whyscan turns a folder of labelled images into a classifier."""
+"""whyscan turns a folder of labelled images into a classifier, or a table of questions into an answerer."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -7,17 +7,29 @@ from whyscan.errors import UnreadableImageError, WhyscanError
 from whyscan.settings import switch_off_telemetry
 
 if TYPE_CHECKING:
-    from whyscan.api.classifier import Classifier, load
+    from whyscan.api.answerer import Answerer
+    from whyscan.api.classifier import Classifier
+    from whyscan.api.loading import load
     from whyscan.classify.contract import check_method
     from whyscan.classify.method import Method
     from whyscan.images.read import read_image
 
-__all__ = ["Classifier", "Method", "UnreadableImageError", "WhyscanError", "check_method", "load", "read_image"]
+__all__ = [
+    "Answerer",
+    "Classifier",
+    "Method",
+    "UnreadableImageError",
+    "WhyscanError",
+    "check_method",
+    "load",
+    "read_image",
+]
 
 # Imported on first use, so that `import whyscan` and `whyscan --help` load no heavy library.
 _HOMES = {
     "Classifier": "whyscan.api.classifier",
-    "load": "whyscan.api.classifier",
+    "Answerer": "whyscan.api.answerer",
+    "load": "whyscan.api.loading",
     "check_method": "whyscan.classify.contract",
     "Method": "whyscan.classify.method",
     "read_image": "whyscan.images.read",

@@ -12,3 +12,22 @@ Weights: TypeAlias = dict[str, Array]
 def unit(vectors: Array) -> Array:
     """Scale each vector along the last axis to length 1."""
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def under(prefix: str, weights: Weights) -> Weights:
+    """Put each name under a prefix, so that several parts can share one file."""
+    return {f"{prefix}.{name}": values for name, values in weights.items()}
+
+
+def part(prefix: str, weights: Weights) -> Weights:
+    """What `under` has put there."""
+    start = f"{prefix}."
+    return {name.removeprefix(start): values for name, values in weights.items() if name.startswith(start)}
+
+
+def from_text(text: str) -> Array:
+    return np.frombuffer(text.encode(), np.uint8)
+
+
+def to_text(values: Array) -> str:
+    return values.tobytes().decode()

@@ -5,21 +5,38 @@ import json
 import os
 import shutil
 from collections.abc import Iterable
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
+from pydantic import BaseModel, ValidationError
 
 from whyscan.arrays import Weights
-from whyscan.errors import WhyscanError, some
+from whyscan.errors import WhyscanError, first_problem, some
 from whyscan.outputs import beside, check_place
 
 FORMAT = 1
 DESCRIPTION, WEIGHTS, CARD = "model.json", "weights.safetensors", "README.md"
 # What a file manager leaves in any folder that it has shown.
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+
+D = TypeVar("D", bound=BaseModel)
+
+
+@dataclass(frozen=True)
+class Saved:
+    folder: Path
+    description: dict[str, Any]
+    weights: Weights
+
+    def described(self, kind: type[D]) -> D:
+        try:
+            return kind.model_validate(self.description)
+        except ValidationError as error:
+            raise damaged(self.folder, first_problem(error)) from error
 
 
 def check_model_output(folder: Path, inputs: Iterable[Path] = (), *, force: bool = False) -> None:
@@ -69,7 +86,7 @@ def as_bytes(weights: Weights) -> bytes:
     return safetensors.numpy.save({name: np.array(values, order="C") for name, values in weights.items()})
 
 
-def read_model(folder: Path) -> tuple[dict[str, Any], Weights]:
+def read_model(folder: Path) -> Saved:
     if not folder.exists():
         raise WhyscanError(f"The model {folder} does not exist. Give a folder that `whyscan train` wrote.")
     if not (folder / DESCRIPTION).is_file():
@@ -90,7 +107,7 @@ def read_model(folder: Path) -> tuple[dict[str, Any], Weights]:
         raise damaged(folder, f"{WEIGHTS} cannot be read: {error.strerror}") from error
     if description.pop("checksum", None) != _checksum(description, data):
         raise damaged(folder, f"{DESCRIPTION} or {WEIGHTS} has changed since it was saved")
-    return description, safetensors.numpy.load(data)
+    return Saved(folder, description, safetensors.numpy.load(data))
 
 
 def damaged(folder: Path, cause: str) -> WhyscanError:

@@ -9,11 +9,13 @@ import platformdirs
 
 DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
 DEFAULT_METHOD = "keep-cases"
+DEFAULT_ANSWER_METHOD = "lapa-cases"
+PAPER_BACKBONE = "microsoft/swin-tiny-patch4-window7-224"
 NOT_A_DEVICE = "whyscan is a research tool, not a medical device."
 
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
 Precision: TypeAlias = Literal["auto", "float"]
-Preset: TypeAlias = Literal["default", "thorough"]
+Preset: TypeAlias = Literal["default", "thorough", "paper"]
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 
 from whyscan.arrays import Array
 from whyscan.data.records import name_key
+from whyscan.data.wording import MOST_LETTERS, check_question
 from whyscan.errors import WhyscanError
 from whyscan.images.read import Source
 
@@ -42,6 +44,28 @@ def as_labels(given: Any, images: int) -> tuple[Array, Array]:
         if (other := spellings.setdefault(name_key(label), label)) != label:
             raise WhyscanError(f"The labels {other!r} and {label!r} differ only in case or spaces. Spell them alike.")
     return np.unique(labels, return_inverse=True)
+
+
+def as_pairs(pairs: Any) -> tuple[list[Source], list[str]]:
+    """The images and the questions of a list of pairs, or of a table with those two columns."""
+    rows = np.asarray(pairs).tolist() if hasattr(pairs, "__array__") else pairs
+    rows = list(rows) if isinstance(rows, Iterable) and not isinstance(rows, str | set | frozenset | dict) else [None]
+    if not all(isinstance(row, tuple | list) and len(row) == 2 for row in rows):
+        raise WhyscanError("Give a list of (image, question) pairs, such as list(zip(paths, questions)).")
+    texts = [check_question(text, f"In pair {number} (counting from 0), ") for number, (_, text) in enumerate(rows)]
+    return [image for image, _ in rows], texts
+
+
+def as_answers(given: Any, questions: int) -> list[str]:
+    answers = _column(given, "answers")
+    if len(answers) != questions:
+        raise WhyscanError(f"There are {questions:,} questions and {len(answers):,} answers. Give one for each.")
+    for number, answer in enumerate(answers):
+        if _is_missing(answer) or not isinstance(answer, str | Real | np.bool_) or len(str(answer)) > MOST_LETTERS:
+            raise WhyscanError(
+                f"Answer {number} (counting from 0) is missing, or is not a few words or a number. Mend it."
+            )
+    return [("no", "yes")[int(answer)] if isinstance(answer, bool | np.bool_) else str(answer) for answer in answers]
 
 
 def as_patients(given: Any, images: int) -> list[str | None]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from whyscan.api.surveying import Surveyed
+from whyscan.api.surveying import Surveyed, images_of
 from whyscan.data.records import TRAIN, Dataset
 from whyscan.data.windows import with_common_window
 from whyscan.evaluate.findings import Findings
@@ -12,7 +12,10 @@ from whyscan.images.reading import Reading
 
 def check(dataset: Dataset, reading: Reading, *, cache: bool = True) -> Findings:
     """It needs no backbone."""
-    found = Surveyed.of(dataset.cases, reading, cache=cache, text=True)
+    images = dataset.cases
+    if dataset.has_questions:
+        images = [image for split in dataset.splits for image in images_of(dataset.split(split))[0]]
+    found = Surveyed.of(images, reading, cache=cache, text=True)
     training = np.array([case.split == TRAIN for case in found.cases], bool)
     taken = [image.acquisition for image, trains in zip(found.seen, training, strict=True) if trains]
     return Findings(

@@ -118,32 +118,6 @@ class Classifier(ClassifierMixin, BaseEstimator):
         return self
 
 
-def load(
-    folder: str | os.PathLike[str],
-    *,
-    method: MethodChoice | None = None,
-    backbone: str | os.PathLike[str] | None = None,
-    device: Device = "auto",
-    precision: Precision = "auto",
-    cache: bool = True,
-) -> Classifier:
-    """Open a model folder. Give `method` if it is not a built-in one, and `backbone` if its folder has moved."""
-    model = Model.load(Path(folder), method, None if backbone is None else os.fspath(backbone))
-    said = model.description
-    settings: dict[str, Any] = {
-        "backbone": model.backbone.name,
-        "concepts": list(said.concepts) or None,
-        "modality": said.modality,
-        "preset": said.training.preset,
-        "options": model.head.method.model_dump(exclude_defaults=True) or None,
-        "seed": said.training.seed,
-        **vars(said.reading),
-    }
-    return Classifier(method or said.method, device=device, precision=precision, cache=cache, **settings)._holding(
-        model
-    )
-
-
 def _numbered(error: UnreadableImageError, number: int) -> UnreadableImageError:
     error.add_note(f"It is image {number} of those given, counting from 0.")
     return error

@@ -4,28 +4,43 @@ import shutil
 from dataclasses import dataclass
 from itertools import combinations, count
 from pathlib import Path
+from typing import TypeAlias
 
 import yaml
 
+from whyscan.answer.reply import Reply
+from whyscan.api.answer_fitting import AnswerRecipe
+from whyscan.api.answer_training import train_answerer
 from whyscan.api.fitting import Recipe
-from whyscan.api.lesions import SIGNS, diagnosis, draw_lesion
+from whyscan.api.lesions import SIGNS, VEIL, diagnosis, draw_lesion
 from whyscan.api.training import Selection, train
 from whyscan.data.layouts import read_dataset
 from whyscan.errors import WhyscanError
+from whyscan.evaluate.answers import AnswerEvaluation
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.outputs import check_place
 from whyscan.progress import log
 from whyscan.report.page import write_report
+from whyscan.report.spreadsheet import write_csv
 from whyscan.settings import Runtime
 
-SYNTHETIC = "The images are synthetic: this score shows that whyscan runs, and says nothing about real lesions."
+SYNTHETIC = "The images are synthetic: scores on them show that whyscan runs, and say nothing about real lesions."
 OF_EACH_KIND = {"train": 10, "test": 5}
+KINDS = [signs for size in range(len(SIGNS) + 1) for signs in combinations(SIGNS, size)]
+QUESTION = "Is there a blue patch in this lesion?"  # worded as no training question is
+
+Lesion: TypeAlias = tuple[Path, str, tuple[str, ...]]
+"""Its file, its split and its signs."""
 
 
 @dataclass(frozen=True)
 class Demo:
     report: Path
     evaluation: Evaluation
+    answers: AnswerEvaluation
+    image: Path
+    """A test image with a blue patch, which `reply` is about."""
+    reply: Reply
 
 
 def run_demo(folder: Path | None, backbone: str, runtime: Runtime) -> Demo:
@@ -42,7 +57,7 @@ def run_demo(folder: Path | None, backbone: str, runtime: Runtime) -> Demo:
 
 def _run(folder: Path, backbone: str, runtime: Runtime) -> Demo:
     log.info("Drawing synthetic lesions in %s.", folder)
-    draw_dataset(folder / "images")
+    lesions = draw_dataset(folder / "images")
     concepts = folder / "concepts.yaml"
     concepts.write_text(yaml.safe_dump([{"name": sign, "classes": ["suspicious"]} for sign in SIGNS], sort_keys=False))
     recipe = Recipe(backbone=backbone, concepts=concepts, modality="dermoscopy", options={"views": 2})
@@ -50,17 +65,36 @@ def _run(folder: Path, backbone: str, runtime: Runtime) -> Demo:
     outcome.model.save(folder / "model")
     report, evaluation = folder / "report.html", outcome.evaluations[-1]
     write_report(report, outcome.model.description, evaluation, preface=SYNTHETIC, with_images=True)
-    return Demo(report, evaluation)
+
+    log.info("Now for questions about some of the same images.")
+    _write_questions(table := folder / "questions.csv", lesions)
+    asking = AnswerRecipe(backbone=backbone, options={"steps": 60, "folds": 1})
+    answered = train_answerer(read_dataset(table), asking, Selection(), runtime, score_test=True)
+    answered.save(folder / "answerer")
+    image = next(path for path, split, signs in lesions if split == "test" and VEIL in signs)
+    (reply,) = answered.model.replies([image], [QUESTION], runtime)
+    return Demo(report, evaluation, answered.evaluations[-1], image, reply)
 
 
-def draw_dataset(folder: Path) -> None:
+def _write_questions(table: Path, lesions: list[Lesion]) -> None:
+    rows = []
+    for path, split, signs in lesions[: len(lesions) // 3] + lesions[-len(KINDS) * 2 :]:
+        answers = {f"Does the lesion have {sign}?": "yes" if sign in signs else "no" for sign in SIGNS}
+        answers |= {"Is it harmless or suspicious?": diagnosis(signs), "How many signs does it show?": str(len(signs))}
+        rows += [(path.relative_to(table.parent).as_posix(), *pair, split) for pair in answers.items()]
+    write_csv(table, ("image", "question", "answer", "split"), rows)
+
+
+def draw_dataset(folder: Path) -> list[Lesion]:
     """Every combination of signs equally often, so that each sign varies within each class."""
-    kinds = [signs for size in range(len(SIGNS) + 1) for signs in combinations(SIGNS, size)]
-    wanted = [(split, signs) for split, times in OF_EACH_KIND.items() for signs in kinds * times]
+    wanted = [(split, signs) for split, times in OF_EACH_KIND.items() for signs in KINDS * times]
+    lesions = []
     for number, (split, signs) in enumerate(wanted):
         path = folder / split / diagnosis(signs) / f"lesion-{number:03}.png"
         path.parent.mkdir(parents=True, exist_ok=True)
         draw_lesion(signs, number).save(path, compress_level=1)
+        lesions.append((path, split, signs))
+    return lesions
 
 
 def _unused_name() -> Path:

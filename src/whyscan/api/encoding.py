@@ -14,6 +14,7 @@ from whyscan.encoders.image_encoder import Encoded, ImageEncoder
 from whyscan.errors import UnreadableImageError
 from whyscan.images.read import Source
 from whyscan.images.reading import Reading
+from whyscan.progress import log
 from whyscan.settings import Runtime
 
 CHUNK = 512
@@ -33,8 +34,14 @@ class Embedded:
     unreadable: list[UnreadableImageError]
 
 
-def open_encoder(backbone: Backbone, runtime: Runtime, reading: Reading) -> ImageEncoder:
-    return ImageEncoder(backbone, EngineChoice.make(runtime.device, runtime.precision), reading, cache=runtime.cache)
+def open_encoder(backbone: Backbone, runtime: Runtime, reading: Reading, *, regions: bool = False) -> ImageEncoder:
+    choice = EngineChoice.make(runtime.device, runtime.precision, regions=regions)
+    return ImageEncoder(backbone, choice, reading, cache=runtime.cache)
+
+
+def warn_of_another_window(reading: Reading, trained: Reading) -> None:
+    if reading.window != trained.window:
+        log.warning("The model was trained with another CT window, so it may not know these pictures.")
 
 
 def in_chunks(encoder: ImageEncoder, sources: Sequence[Source]) -> Iterator[Chunk]:

@@ -11,13 +11,12 @@ import numpy as np
 from whyscan.api.encoding import open_encoder
 from whyscan.api.model import Model, pack
 from whyscan.api.surveying import Surveyed
-from whyscan.classify.description import BackboneUsed, Description, Training
+from whyscan.classify.description import Description, Training
 from whyscan.classify.head import Head
 from whyscan.classify.method import FEWEST_TO_VALIDATE, Method, Task
 from whyscan.classify.registry import MethodChoice, make_method, method_name
 from whyscan.data.records import class_numbers
-from whyscan.data.windows import with_common_window
-from whyscan.encoders.backbone import Backbone
+from whyscan.encoders.backbone import Backbone, BackboneUsed
 from whyscan.encoders.text_encoder import TextEncoder
 from whyscan.errors import WhyscanError, count, some
 from whyscan.evaluate.leaks import conflicting_copies
@@ -25,6 +24,7 @@ from whyscan.images.reading import AS_SAVED, Reading
 from whyscan.images.views import View
 from whyscan.knowledge.concepts import Concept, ConceptSource, read_concepts
 from whyscan.learn.examples import Examples
+from whyscan.learn.options import check_seed
 from whyscan.progress import log
 from whyscan.settings import DEFAULT_BACKBONE, DEFAULT_METHOD, Preset, Runtime
 
@@ -48,10 +48,11 @@ class Recipe:
 
     def prepare(self, classes: Sequence[str]) -> tuple[Method, tuple[Concept, ...]]:
         """The method and the concepts. It reads no image, so call it early to refuse a mistake at once."""
+        if self.preset == "paper":
+            raise WhyscanError("--preset paper is for questions. For KEEP as published, give --method keep.")
         if self.preset not in VIEW_BUDGETS:
             raise WhyscanError(f"There is no preset {self.preset!r}. Choose from: {some(VIEW_BUDGETS)}.")
-        if not (isinstance(self.seed, int | np.integer) and self.seed >= 0):
-            raise WhyscanError(f"The seed is {self.seed!r}. Give a whole number, 0 or more.")
+        check_seed(self.seed)
         return make_method(self.method, self.options), read_concepts(self.concepts, classes)
 
 
@@ -73,10 +74,7 @@ def check_classes(classes: Sequence[str], place: object) -> None:
 def fit(recipe: Recipe, classes: Sequence[str], images: Surveyed, runtime: Runtime) -> Fitted:
     """The readable `images` hold each of `classes`."""
     cases = images.cases
-    reading = with_common_window(recipe.reading, [image.acquisition for image in images.seen])
-    if volumes := sum(image.slice is not None for image in images.seen):
-        which = f"slice {reading.slice}" if reading.slice else "the middle slice (choose another with --slice)"
-        log.info("Of %s, %s is used.", count(volumes, "volume"), which)
+    reading = images.common_reading(recipe.reading)
     if conflicts := conflicting_copies(images.copies, [case.label for case in cases]):
         log.warning(
             "Copies of %s have conflicting labels. `whyscan check` lists them.", count(len(conflicts), "training image")
@@ -106,7 +104,7 @@ def fit(recipe: Recipe, classes: Sequence[str], images: Surveyed, runtime: Runti
         )
     sizes = Counter(case.label for case in cases)
     description = Description(
-        backbone=BackboneUsed(name=backbone.name, revision=backbone.revision, fingerprint=backbone.facts.fingerprint),
+        backbone=BackboneUsed.of(backbone),
         preprocessing=backbone.facts.preprocessing,
         reading=reading,
         method=method_name(type(method)),

@@ -6,10 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
-from whyscan.api.encoding import in_chunks, open_encoder
-from whyscan.arrays import Array, Weights
+from whyscan.api.encoding import in_chunks, open_encoder, warn_of_another_window
+from whyscan.arrays import Array, Weights, part, under
 from whyscan.classify.description import Description
 from whyscan.classify.head import Head
 from whyscan.classify.method import Method, Task
@@ -17,14 +16,14 @@ from whyscan.classify.registry import METHODS, MethodChoice, make_method, method
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.image_encoder import ImageEncoder
 from whyscan.encoders.text_encoder import TextEncoder
-from whyscan.errors import UnreadableImageError, WhyscanError, first_problem
+from whyscan.errors import UnreadableImageError, WhyscanError
 from whyscan.images.read import Slice, Source
 from whyscan.images.reading import Reading
-from whyscan.model_folder import damaged, read_model, write_model
+from whyscan.model_folder import Saved, write_model
 from whyscan.progress import log
 from whyscan.settings import Runtime
 
-HEAD, DIGESTS = "head.", "training.digests"
+HEAD, DIGESTS = "head", "training.digests"
 
 
 @dataclass(frozen=True)
@@ -44,29 +43,17 @@ class Model:
             description.modality,
             description.training.seed,
         )
-        learnt = {name.removeprefix(HEAD): values for name, values in weights.items() if name.startswith(HEAD)}
-        self.head = Head(method, task, learnt, description.calibration)
+        self.head = Head(method, task, part(HEAD, weights), description.calibration)
         self._encoders: dict[tuple[Runtime, Reading], ImageEncoder] = {}
 
     @classmethod
-    def load(cls, folder: Path, method: MethodChoice | None = None, backbone: str | None = None) -> "Model":
-        """`method` is needed for one that is not built in, and `backbone` where its folder has moved."""
-        said, weights = read_model(folder)
-        try:
-            description = Description.model_validate(said)
-        except ValidationError as error:
-            raise damaged(folder, first_problem(error)) from error
-        made = make_method(_saved_method(folder, description.method, method), description.options)
-        used = description.backbone
-        opened = Backbone.open(backbone) if backbone else Backbone.open(used.name, used.revision)
-        if (opened.facts.fingerprint, opened.facts.preprocessing) != (used.fingerprint, description.preprocessing):
-            raise WhyscanError(
-                f"The backbone {opened.name} is not the one that {folder} was trained on: its weights or its "
-                f"preprocessing differ. Give a copy of that one ({used.short_name}) with --backbone, or train again."
-            )
+    def load(cls, saved: Saved, method: MethodChoice | None = None, backbone: str | None = None) -> "Model":
+        description = saved.described(Description)
+        made = make_method(_saved_method(saved.folder, description.method, method), description.options)
+        opened = description.backbone.reopen(backbone, description.preprocessing, saved.folder)
         if description.calibration is None:
             log.warning("This model's probabilities are not calibrated: a class had too few training images.")
-        return cls(description, weights, made, opened)
+        return cls(description, saved.weights, made, opened)
 
     def save(self, folder: Path, *, force: bool = False) -> None:
         from whyscan.report.card import model_card  # predicting needs no templates
@@ -79,8 +66,7 @@ class Model:
     ) -> Iterator[Answer | UnreadableImageError]:
         """One for each source, in order. By default they are read as the training images were."""
         way = runtime, reading or self.description.reading
-        if way[1].window != self.description.reading.window:
-            log.warning("The model was trained with another CT window, so it may not know these pictures.")
+        warn_of_another_window(way[1], self.description.reading)
         if way not in self._encoders:
             self._encoders = {way: open_encoder(self.backbone, *way)}
         for chunk in in_chunks(self._encoders[way], sources):
@@ -100,7 +86,7 @@ class Model:
 def pack(learnt: Weights, digests: Sequence[str]) -> Weights:
     """All of a model's arrays."""
     hashes = np.frombuffer(bytes.fromhex("".join(digests)), np.uint8).reshape(len(digests), -1)
-    return {HEAD + name: values for name, values in learnt.items()} | {DIGESTS: hashes}
+    return under(HEAD, learnt) | {DIGESTS: hashes}
 
 
 def _saved_method(folder: Path, name: str, given: MethodChoice | None) -> type[Method]:

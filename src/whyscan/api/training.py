@@ -1,10 +1,12 @@
 """A data set to a model and its held-out scores: the work of `whyscan train`."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
+from whyscan.api.auditing import NothingReadableError
 from whyscan.api.fitting import Fitted, Recipe, check_classes, fit
 from whyscan.api.model import Model
-from whyscan.api.scoring import NothingReadableError, evaluate
+from whyscan.api.scoring import evaluate
 from whyscan.api.surveying import Surveyed
 from whyscan.classify.description import HeldOut
 from whyscan.data.records import TEST, TRAIN, VAL, Dataset, class_numbers
@@ -24,6 +26,14 @@ class Selection:
     fraction: float | None = None
     skip_unreadable: bool = False
 
+    def check_readable(self, errors: list[UnreadableImageError]) -> None:
+        if errors and not self.skip_unreadable:
+            listed = "".join(f"\n  {error}" for error in errors)
+            raise WhyscanError(
+                f"{count(len(errors), 'training image')} cannot be read:{listed}\n"
+                "Mend or remove them, or train without them with --skip-unreadable."
+            )
+
 
 @dataclass(frozen=True)
 class Outcome:
@@ -31,6 +41,14 @@ class Outcome:
     evaluations: list[Evaluation]
     """The one that says most about new images comes last."""
     unreadable: list[UnreadableImageError]
+
+    @property
+    def summary(self) -> str:
+        said = self.model.description
+        return f"{count(len(said.classes), 'class')}, from {count(sum(said.training.images), 'image')}"
+
+    def save(self, folder: Path, *, force: bool = False) -> None:
+        self.model.save(folder, force=force)
 
 
 def train(
@@ -45,7 +63,11 @@ def train(
     cases = sample(cases, selection.shots, selection.fraction, recipe.seed)
     images = Surveyed.of(cases, recipe.reading, cache=runtime.cache, text=TEST not in dataset.splits)
     unreadable = [*dataset.unreadable, *images.unreadable]
-    _check_readable(images, unreadable, classes, skip=selection.skip_unreadable)
+    selection.check_readable(unreadable)
+    if lost := sorted(set(classes) - {case.label for case in images.cases}):
+        raise WhyscanError(
+            f"No training image of the class {some(lost)} can be read. The first bad file: {unreadable[0]}."
+        )
     fitted = fit(recipe, classes, images, runtime)
     model = fitted.model
 
@@ -64,17 +86,6 @@ def train(
     return Outcome(model, evaluations, unreadable)
 
 
-def _check_readable(images: Surveyed, errors: list[UnreadableImageError], classes: list[str], *, skip: bool) -> None:
-    if errors and not skip:
-        listed = "".join(f"\n  {error}" for error in errors)
-        raise WhyscanError(
-            f"{count(len(errors), 'training image')} cannot be read:{listed}\n"
-            "Mend or remove them, or train without them with --skip-unreadable."
-        )
-    if lost := sorted(set(classes) - {case.label for case in images.cases}):
-        raise WhyscanError(f"No training image of the class {some(lost)} can be read. The first bad file: {errors[0]}.")
-
-
 def _cross_validate(fitted: Fitted, images: Surveyed, dataset: Dataset) -> list[Evaluation]:
     head, examples = fitted.model.head, fitted.examples
     found = out_of_fold(head.method, head.task, examples)
@@ -88,6 +99,7 @@ def _cross_validate(fitted: Fitted, images: Surveyed, dataset: Dataset) -> list[
         cases=images.cases,
         labels=examples.labels,
         probabilities=found[0],
+        reading=fitted.model.description.reading,
         slices=[image.slice for image in images.seen],
         groups=examples.groups,
         grouped_by=dataset.grouped_by(images.cases),

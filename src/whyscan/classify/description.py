@@ -1,10 +1,10 @@
 """What a classifier's `model.json` says."""
 
-from pathlib import PureWindowsPath
 from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from whyscan.encoders.backbone import BackboneUsed
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.images.reading import Reading
 from whyscan.knowledge.concepts import Concept
@@ -12,18 +12,6 @@ from whyscan.knowledge.concepts import Concept
 
 class _Part(BaseModel, frozen=True, allow_inf_nan=False):
     pass
-
-
-class BackboneUsed(_Part, frozen=True):
-    name: str
-    revision: str | None
-    """None for a folder."""
-    fingerprint: str
-
-    @property
-    def short_name(self) -> str:
-        """Without the path to a folder, which can hold a person's name."""
-        return self.name if self.revision else PureWindowsPath(self.name).name
 
 
 class Calibration(_Part, frozen=True):

@@ -7,14 +7,13 @@ from inspect import isabstract
 from pathlib import Path
 from typing import Any, TypeAlias
 
-from pydantic import ValidationError
-
 from whyscan.classify.keep import Keep
 from whyscan.classify.keep_cases import KeepCases
 from whyscan.classify.method import Method
 from whyscan.classify.probe import Probe
 from whyscan.classify.zero_shot import ZeroShot
-from whyscan.errors import WhyscanError, first_problem
+from whyscan.errors import WhyscanError
+from whyscan.learn.options import with_options
 
 METHODS: dict[str, type[Method]] = {"keep-cases": KeepCases, "keep": Keep, "probe": Probe, "zero-shot": ZeroShot}
 
@@ -24,18 +23,8 @@ MethodChoice: TypeAlias = str | type[Method] | Method
 def make_method(choice: MethodChoice, options: Mapping[str, Any] | None = None) -> Method:
     """From a name, `module:Class`, a class or an instance. Only a caller's own choice may come here: it is imported."""
     kind = method_class(choice)
-    if not isinstance(options, Mapping | None):
-        raise WhyscanError(f"The options are {options!r}. Give a dict of names and values.")
     given = choice.model_dump(exclude_unset=True) if isinstance(choice, Method) else {}
-    given |= {name.replace("-", "_"): value for name, value in (options or {}).items()}
-    if unknown := [name for name in given if name not in kind.model_fields]:
-        raise WhyscanError(
-            f"The method {method_name(kind)} has no option {unknown[0]}. It has: {', '.join(kind.model_fields)}."
-        )
-    try:
-        return kind(**given)
-    except ValidationError as error:
-        raise WhyscanError(f"An option of {method_name(kind)} is not valid ({first_problem(error)}).") from error
+    return with_options(kind, method_name(kind), given, options)
 
 
 def method_class(choice: MethodChoice) -> type[Method]:

@@ -7,7 +7,7 @@ from typer import Option
 
 from whyscan.cli import options as shared
 from whyscan.cli.terminal import as_options, command, finish, say_json
-from whyscan.errors import count
+from whyscan.errors import WhyscanError, count
 from whyscan.progress import log
 
 
@@ -47,6 +47,8 @@ def check(
             raise
         log.warning("%s", error)
         dataset = error.dataset
+    if manifest and dataset.has_questions:
+        raise WhyscanError(f"A manifest lists images and their classes, and {data} holds questions. Leave it out.")
     check_files([manifest], dataset.files, force=force)
     findings = checking.check(dataset, reading, cache=not no_cache)
     if manifest:

@@ -20,11 +20,17 @@ def demo(
     no_cache: shared.NoCache = False,
 ) -> None:
     """Do the whole job on synthetic images, and save a report."""
-    from whyscan.api.demo import SYNTHETIC, run_demo
+    from whyscan.api.demo import QUESTION, SYNTHETIC, run_demo
+    from whyscan.cli.ask import show_reply
     from whyscan.cli.results import show
 
     done = run_demo(output, backbone, Runtime(device, precision, not no_cache))
     show(done.evaluation)
+    say()
+    show(done.answers)
+    say()
+    say(command("ask", done.report.parent / "answerer", done.image, QUESTION))
+    show_reply(done.reply)
     say()
     say(SYNTHETIC)
     say("For your own images, put each class in a folder of its own inside one folder, and run:")

@@ -33,9 +33,10 @@ def evaluate(
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
 ) -> None:
-    """Score a model on labelled images."""
+    """Score a model on labelled images, or on questions with their answers."""
     from whyscan.api import scoring
     from whyscan.api.model import Model
+    from whyscan.api.models import open_model
     from whyscan.cli import results
     from whyscan.data.files import announce
     from whyscan.data.layouts import read_dataset
@@ -43,16 +44,22 @@ def evaluate(
     from whyscan.encoders.download import own_files
     from whyscan.outputs import check_files
 
-    loaded = Model.load(model, method, backbone)
-    reading, layout = (
-        loaded.description.reading.but(series, slice, window),
-        Layout(labels, match, sheet, image_column, label_column, group),
+    loaded, runtime = open_model(model, method, backbone), Runtime(device, precision, not no_cache)
+    reading = loaded.description.reading.but(series, slice, window)
+    classes = loaded.description.classes if isinstance(loaded, Model) else ()
+    dataset = read_dataset(
+        data, Layout(labels, match, sheet, image_column, label_column, group), reading.series, classes
     )
-    dataset = read_dataset(data, layout, reading.series, loaded.description.classes)
-    inputs = [*dataset.files, *own_files(loaded.backbone.name)]
-    check_files(results.outputs(report, predictions, with_images), inputs, model=model, force=force)
+    inputs = [*dataset.files, *(own_files(loaded.backbone.name) if loaded.backbone else [])]
+    check_files(results.outputs(report, predictions, with_images, dataset), inputs, model=model, force=force)
     announce(dataset.left_out)
-    evaluation = scoring.evaluate(loaded, dataset, split, Runtime(device, precision, not no_cache), reading)
+    evaluation: results.Either
+    if isinstance(loaded, Model):
+        evaluation = scoring.evaluate(loaded, dataset, split, runtime, reading)
+    else:
+        from whyscan.api.answer_scoring import evaluate_answers
+
+        evaluation = evaluate_answers(loaded, dataset, split, runtime, reading)
     results.save(loaded.description, evaluation, report, predictions, with_images)
     if json:
         say_json(evaluation.as_json())

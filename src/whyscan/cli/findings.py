@@ -16,10 +16,11 @@ def show(findings: Findings) -> None:
     classes = sorted({label for counts in splits.values() for label in counts})
     rows = [(label, *(f"{counts.get(label, 0):,}" for counts in splits.values())) for label in classes]
     totals = ("all", *(f"{sum(counts.values()):,}" for counts in splits.values()))
-    say_table([("class", *splits), *rows, totals], numbers=True)
+    say_table([("" if findings.dataset.has_questions else "class", *splits), *rows, totals], numbers=True)
     say()
     say_table(_facts(findings))
-    _list("Classes without a training image", [label for label in classes if label not in splits.get("train", {})])
+    if not findings.dataset.has_questions:
+        _list("Classes without a training image", [label for label in classes if label not in splits.get("train", {})])
     for reason, names in by_reason(findings.dataset.left_out).items():
         _list(f"Left out, {reason}", names)
     _list("Unreadable", [str(error) for error in findings.unreadable], most=None)
@@ -30,7 +31,7 @@ def show(findings: Findings) -> None:
     shared = {findings.cases[index].whose: (index, other) for index, other in leaks.same_patient.items()}
     _list(
         "Leaks: patients who are both in training and held out",
-        [f"{patient}: {name(other)} and {name(index)}" for patient, (index, other) in shared.items()],
+        [f"{findings.whose(index)}: {name(other)} and {name(index)}" for index, other in shared.values()],
     )
     _list(
         "Copies with conflicting labels",

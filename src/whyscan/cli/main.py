@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from whyscan.cli.ask import ask
 from whyscan.cli.check import check
 from whyscan.cli.demo import demo
 from whyscan.cli.embed import embed
@@ -20,7 +21,7 @@ from whyscan.progress import log
 
 # Typer's own tracebacks would print local variables, which can hold patients' names.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for subcommand in (demo, check, train, predict, evaluate, embed):
+for subcommand in (demo, check, train, predict, ask, evaluate, embed):
     app.command()(subcommand)
 
 
@@ -34,7 +35,7 @@ def _say_version(asked: bool) -> None:
 def _whyscan(
     _: Annotated[bool, typer.Option("--version", help="Show the version.", callback=_say_version)] = False,
 ) -> None:
-    """Turn a folder of labelled images into a classifier. Start with `whyscan demo`."""
+    """Turn a folder of labelled images into a classifier, or questions into an answerer. Start with `whyscan demo`."""
 
 
 def main(arguments: list[str] | None = None) -> None:

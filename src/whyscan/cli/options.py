@@ -11,7 +11,9 @@ MODEL_PANEL, ENCODING_PANEL, OUTPUT_PANEL = "The model", "Encoding", "Output"
 LABELS_PANEL, VOLUMES_PANEL = "Tables of labels", "Volumes"
 
 
-Data = Annotated[Path, Argument(metavar="DATA", help="Class folders, a table of labels, or a PACS export.")]
+Data = Annotated[
+    Path, Argument(metavar="DATA", help="Class folders, a table of labels or questions, or a PACS export.")
+]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder that `whyscan train` wrote.")]
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Images, or folders to search for images.")]
 
@@ -67,7 +69,8 @@ ImageColumn = Annotated[
     str | None, Option("--image-column", metavar="NAME", help="The column of paths.", rich_help_panel=LABELS_PANEL)
 ]
 LabelColumn = Annotated[
-    str | None, Option("--label-column", metavar="NAME", help="The column of labels.", rich_help_panel=LABELS_PANEL)
+    str | None,
+    Option("--label-column", metavar="NAME", help="The column of labels or answers.", rich_help_panel=LABELS_PANEL),
 ]
 Group = Annotated[
     str | None,

@@ -1,19 +1,39 @@
 """Showing and saving an evaluation, for `train`, `evaluate` and `demo`."""
 
 from pathlib import Path
+from typing import TypeAlias
 
+from whyscan.answer.description import AnswerDescription
 from whyscan.classify.description import Description
 from whyscan.cli.terminal import say, say_table
+from whyscan.data.records import Dataset
 from whyscan.errors import WhyscanError
+from whyscan.evaluate.answers import AnswerEvaluation
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.evaluate.scores import Scores
 from whyscan.progress import log
-from whyscan.report import wording
+from whyscan.report import answer_wording, wording
+from whyscan.report.answer_tables import write_answered
+from whyscan.report.predictions import write_evaluated
+
+Either: TypeAlias = Evaluation | AnswerEvaluation
 
 
-def show(evaluation: Evaluation) -> None:
-    scores = evaluation.scores
+def show(evaluation: Either, *, briefly: bool = False) -> None:
     say(f"{evaluation.title} (grouped by {evaluation.grouped_by})")
+    if isinstance(evaluation, Evaluation):
+        _show_classes(evaluation)
+        return
+    categories = [] if briefly else answer_wording.categories(evaluation)
+    heading = [("",) * 4, ("Category", "", "", "")] if categories else []
+    say_table([answer_wording.HEADER, *answer_wording.measures(evaluation), *heading, *categories])
+    say(answer_wording.BLIND)
+    for note in evaluation.notes:
+        say(f"Note: {note}")
+
+
+def _show_classes(evaluation: Evaluation) -> None:
+    scores = evaluation.scores
     say_table(wording.measures(scores, evaluation.audit.shortcut))
     say()
     _show_confusion(scores)
@@ -27,7 +47,11 @@ def show(evaluation: Evaluation) -> None:
 
 
 def save(
-    description: Description, evaluation: Evaluation, report: Path | None, predictions: Path | None, with_images: bool
+    description: Description | AnswerDescription,
+    evaluation: Either,
+    report: Path | None,
+    predictions: Path | None,
+    with_images: bool,
 ) -> None:
     if report:
         from whyscan.report.page import write_report
@@ -35,15 +59,18 @@ def save(
         write_report(report, description, evaluation, with_images=with_images)
         log.info("Saved the report as %s.", report)
     if predictions:
-        from whyscan.report.predictions import write_evaluated
-
-        write_evaluated(predictions, evaluation)
+        if isinstance(evaluation, Evaluation):
+            write_evaluated(predictions, evaluation)
+        else:
+            write_answered(predictions, evaluation)
         log.info("Saved the predictions as %s.", predictions)
 
 
-def outputs(report: Path | None, predictions: Path | None, with_images: bool) -> list[Path | None]:
+def outputs(report: Path | None, predictions: Path | None, with_images: bool, dataset: Dataset) -> list[Path | None]:
     if with_images and not report:
         raise WhyscanError("--with-images puts pictures in a report. Name one with --report.")
+    if with_images and dataset.has_questions:
+        raise WhyscanError("A report on questions has no pictures. Leave out --with-images.")
     return [report, predictions]
 
 

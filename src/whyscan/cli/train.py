@@ -1,15 +1,18 @@
 """`whyscan train`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from whyscan.cli import options as shared
 from whyscan.cli.options import MODEL_PANEL
 from whyscan.cli.terminal import as_options, command, finish, say
-from whyscan.errors import WhyscanError, count
+from whyscan.errors import WhyscanError
 from whyscan.settings import DEFAULT_BACKBONE, DEFAULT_METHOD, Preset, Runtime
+
+if TYPE_CHECKING:
+    from whyscan.api.answer_training import AnswerOutcome
 
 IMAGES_PANEL = "Which images"
 
@@ -18,11 +21,25 @@ def train(
     data: shared.Data,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model folder to write.")],
     method: Annotated[
-        str,
-        Option(metavar="NAME", help="keep-cases, keep, probe, zero-shot or module:Class.", rich_help_panel=MODEL_PANEL),
-    ] = DEFAULT_METHOD,
-    backbone: shared.Backbone = DEFAULT_BACKBONE,
-    preset: Annotated[Preset, Option(help="thorough encodes more crops.", rich_help_panel=MODEL_PANEL)] = "default",
+        str | None,
+        Option(
+            metavar="NAME",
+            help="keep-cases (the default), keep, probe, zero-shot or module:Class. For questions, lapa-cases (the "
+            "default) or lapa.",
+            rich_help_panel=MODEL_PANEL,
+        ),
+    ] = None,
+    backbone: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="A SigLIP or CLIP model, or Swin for --preset paper: its name or its folder.",
+            rich_help_panel=MODEL_PANEL,
+        ),
+    ] = None,
+    preset: Annotated[
+        Preset, Option(help="thorough does more work. paper fine-tunes LaPA's encoders.", rich_help_panel=MODEL_PANEL)
+    ] = "default",
     option: Annotated[
         list[str] | None,
         Option(metavar="NAME=VALUE", help="A setting of the method. May be repeated.", rich_help_panel=MODEL_PANEL),
@@ -32,6 +49,10 @@ def train(
     ] = None,
     modality: Annotated[
         str | None, Option(metavar="TEXT", help="For the prompts, such as 'chest X-ray'.", rich_help_panel=MODEL_PANEL)
+    ] = None,
+    graph: Annotated[
+        Path | None,
+        Option(metavar="PATH", help="For questions: organs and their diseases.", rich_help_panel=MODEL_PANEL),
     ] = None,
     shots: Annotated[
         int | None, Option(metavar="N", help="Train on N images of each class.", rich_help_panel=IMAGES_PANEL)
@@ -60,43 +81,62 @@ def train(
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
 ) -> None:
-    """Train a classifier on labelled images."""
+    """Train a classifier on labelled images, or an answerer on questions."""
     from whyscan.api import training
-    from whyscan.api.fitting import Recipe
     from whyscan.cli import results
     from whyscan.data.files import announce
     from whyscan.data.layouts import read_dataset
     from whyscan.data.records import TEST, Layout
     from whyscan.encoders.download import own_files
     from whyscan.images.reading import AS_SAVED
+    from whyscan.knowledge.graph import graph_files
     from whyscan.model_folder import check_model_output
     from whyscan.outputs import check_files
 
-    reading = AS_SAVED.but(series, slice, window)
-    recipe = Recipe(method, _settings(option or []), backbone, preset, concepts, modality, seed, reading)
+    reading, settings = AS_SAVED.but(series, slice, window), _settings(option or [])
     layout = Layout(labels, match, sheet, image_column, label_column, group)
     dataset = read_dataset(data, layout, series)
-    inputs = [*dataset.files, *own_files(backbone), *filter(None, [concepts])]
+    others = {"--concepts": concepts, "--modality": modality} if dataset.has_questions else {"--graph": graph}
+    for name in filter(others.get, others):
+        held = "questions" if dataset.has_questions else "classes"
+        raise WhyscanError(f"{name} is not for {held}, which {data} holds. Leave it out.")
+    inputs = [*dataset.files, *filter(None, [concepts]), *graph_files(graph or dataset.graph)]
+    inputs += [file for name in (backbone, settings.get("text_encoder")) for file in own_files(name or "")]
     check_model_output(output, inputs, force=force)
-    check_files(results.outputs(report, predictions, with_images), inputs, model=output, force=force)
+    check_files(results.outputs(report, predictions, with_images, dataset), inputs, model=output, force=force)
     announce(dataset.left_out)
     selection, runtime = training.Selection(shots, fraction, skip_unreadable), Runtime(device, precision, not no_cache)
-    outcome = training.train(dataset, recipe, selection, runtime, score_test=bool(report or predictions))
-    outcome.model.save(output, force=force)
+    score_test = bool(report or predictions)
+    outcome: training.Outcome | AnswerOutcome
+    if dataset.has_questions:
+        from whyscan.api.answer_fitting import AnswerRecipe
+        from whyscan.api.answer_training import train_answerer
+
+        asking = AnswerRecipe(method, settings, backbone, preset, graph, seed, reading)
+        outcome = train_answerer(dataset, asking, selection, runtime, score_test=score_test)
+        use = ["ask", output, "IMAGE", "Your question?"]
+    else:
+        from whyscan.api.fitting import Recipe
+
+        named = method or DEFAULT_METHOD, settings, backbone or DEFAULT_BACKBONE
+        recipe = Recipe(*named, preset, concepts, modality, seed, reading)
+        outcome = training.train(dataset, recipe, selection, runtime, score_test=score_test)
+        use = ["predict", output, "IMAGE"]
+    outcome.save(output, force=force)
 
     said = outcome.model.description
     for evaluation in outcome.evaluations:
-        results.show(evaluation)
+        results.show(evaluation, briefly=True)
         say()
-    say(f"Saved {output}: {count(len(said.classes), 'class')}, from {count(sum(said.training.images), 'image')}.")
+    say(f"Saved {output}: {outcome.summary}.")
     own = ["--method", method] if ":" in said.method else []
-    if TEST in dataset.splits and not (report or predictions):
+    if TEST in dataset.splits and not score_test:
         say(f"Score it on the test split: {command('evaluate', output, data, *as_options(layout), *own)}")
     else:
-        say(f"Use it: {command('predict', output, 'IMAGE', *own)}")
+        say(f"Use it: {command(*use, *own)}")
     if outcome.evaluations:
         results.save(said, outcome.evaluations[-1], report, predictions, with_images)
-    elif report or predictions:
+    elif score_test:
         raise WhyscanError("The model is saved, but there is no score to report. Add images, or a test split.")
     finish(outcome.unreadable)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from whyscan.data.records import TRAIN, Case, Layout, name_key, split_named
+from whyscan.data.records import TEST, TRAIN, Case, Layout, name_key, split_named
 from whyscan.data.table import Table, read_table
 from whyscan.errors import WhyscanError
 from whyscan.images.read import Source
@@ -20,7 +20,10 @@ LABEL_COLUMNS = (
 )
 PATIENT_COLUMNS = ("patient", "patient id", "subject", "subject id", "participant", "participant id", "mrn")
 SPLIT_COLUMNS = ("split", "set", "subset", "partition")
-USUAL_COLUMNS = (*IMAGE_COLUMNS, *LABEL_COLUMNS, *PATIENT_COLUMNS, "split")
+QUESTION_COLUMNS = ("question", "questions", "question text")
+ANSWER_COLUMNS = ("answer", "answers", "answer text")
+USUAL_COLUMNS = (*IMAGE_COLUMNS, *LABEL_COLUMNS, *PATIENT_COLUMNS, *QUESTION_COLUMNS, *ANSWER_COLUMNS, "split")
+PHRASE_COLUMNS = ("phrase_type", "QID_para")  # VQA-RAD's whole table marks its test questions here
 TICKS = dict.fromkeys(("1", "1.0", "yes", "y", "true", "present"), True) | dict.fromkeys(
     ("0", "0.0", "no", "n", "false", "absent"), False
 )
@@ -64,18 +67,30 @@ def label_rows(table: Table, key: int, layout: Layout) -> list[Row]:
         for column, name in enumerate(table.header)
         if name and column not in (key, label, split, patient) and _holds_ticks(table.values(column))
     ]
-    splits = _splits_in_paths(table.values(key)) if split is None else map(split_named, table.values(split))
     return [
         Row(
             number,
             cells[key],
             cells[label],
             own_split,
-            None if patient is None else cells[patient] or None,
+            whose,
             {table.header[column]: TICKS[cells[column].lower()] for column in ticks if cells[column]},
         )
-        for (number, cells), own_split in zip(table.rows, splits, strict=True)
+        for (number, cells), own_split, whose in zip(
+            table.rows, *splits_and_patients(table, key, label, layout), strict=True
+        )
     ]
+
+
+def splits_and_patients(
+    table: Table, key: int, label: int, layout: Layout
+) -> tuple[list[str | None], list[str | None]]:
+    """For each row. None stands for an empty cell."""
+    split, patient = _split_column(table, label), _patient_column(table, layout.group)
+    splits = _splits_in_paths(table.values(key)) if split is None else map(split_named, table.values(split))
+    for column in table.named(PHRASE_COLUMNS) if split is None else ():
+        splits = [TEST if value.startswith("test") else TRAIN for value in table.values(column)]
+    return list(splits), [None if patient is None else cells[patient] or None for _, cells in table.rows]
 
 
 def _splits_in_paths(paths: list[str]) -> Iterable[str | None]:

@@ -12,8 +12,11 @@ from whyscan.data.label_rows import GROUPS_OUTSIDE, IMAGE_COLUMNS, LABEL_COLUMNS
 from whyscan.data.listed import read_listed
 from whyscan.data.matched import read_matched
 from whyscan.data.patients import classes_are_patients, named_like_patients, with_patients
+from whyscan.data.question_sets import read_question_file, read_question_set
+from whyscan.data.questions import holds_questions
 from whyscan.data.records import Case, Dataset, Layout, NoLabelsError, name_key, one_spelling, paths_of
 from whyscan.data.table import Table
+from whyscan.data.vqa_med import read_vqa_med
 from whyscan.errors import WhyscanError, some
 from whyscan.images.read import is_image
 from whyscan.progress import log
@@ -30,7 +33,8 @@ def read_dataset(
     cases = dataset.cases
     if layout.group == "folder" and dataset.tables:
         cases = [replace(case, patient=case.patient or str(paths_of(case.source)[0].parent)) for case in cases]
-    cases = with_patients(one_spelling(cases), layout.group if layout.group in GROUPS_OUTSIDE[1:] else "PatientID")
+    cases = cases if dataset.has_questions else one_spelling(cases)
+    cases = with_patients(cases, layout.group if layout.group in GROUPS_OUTSIDE[1:] else "PatientID")
     if layout.group and cases and not any(case.patient for case in cases):
         raise WhyscanError(f"--group {layout.group} is empty or the same for all images in {place}. Choose another.")
     if not cases and not dataset.unlabelled and not dataset.tables:
@@ -39,7 +43,7 @@ def read_dataset(
         reasons = some(dict.fromkeys(item.reason for item in reversed(dataset.left_out)), 3)
         message = f"No image in {place} has a label ({reasons}). Put each class in a folder, or {FROM_A_SHEET}."
         raise NoLabelsError(message, dataset)
-    if not {name_key(name) for name in classes}.issuperset(name_key(case.label) for case in cases):
+    if not (dataset.has_questions or {*map(name_key, classes)}.issuperset(name_key(case.label) for case in cases)):
         _refuse_patients_as_classes(dataset, cases)
     return replace(dataset, cases=cases, grouping=layout.group or dataset.grouping)
 
@@ -78,14 +82,28 @@ def _read(place: Path, layout: Layout, series: str | None) -> Dataset:
                 f"Say how the rows of {table.file} find their images: --match COLUMN=KEY, where KEY is one of "
                 f"{some(GROUPS_OUTSIDE)}; or --image-column COLUMN. Its columns are: {some(table.header, 40)}."
             )
-        return (read_matched if layout.match else read_listed)(table, place, layout, series)
+        return _read_table(table, place, layout, series)
+    if vqa_med := read_vqa_med(place):
+        return _untabled(vqa_med, layout)
     if place.is_dir():
-        return _read_folder(place, layout, series)
-    if place.suffix.lower() == ".json":
+        return read_question_set(place, layout) or _read_folder(place, layout, series)
+    if place.suffix.lower() == ".json" and not sheets.read_text(place).lstrip().startswith("["):
         return _untabled(coop.read_coop(place), layout)
     if is_image(place):
         raise WhyscanError(f"{place} is a single image. Give a folder of class folders, or a table of labels.")
-    return read_listed(open_labels(place, layout), place.parent, layout, series)
+    return _read_table(open_labels(place, layout), place.parent, layout, series)
+
+
+def _read_table(table: Table, folder: Path, layout: Layout, series: str | None) -> Dataset:
+    if not holds_questions(table, layout):
+        return (read_matched if layout.match else read_listed)(table, folder, layout, series)
+    if layout.match:
+        raise WhyscanError(f"{table.file} holds questions, which --match cannot place. Give each row its image's path.")
+    dataset = read_question_file(table, folder, layout)
+    if not dataset.cases:
+        reasons = some(dict.fromkeys(item.reason for item in dataset.left_out))
+        raise WhyscanError(f"{table.file} has no question with an answer ({reasons}). Fill in its rows.")
+    return dataset
 
 
 def _read_folder(place: Path, layout: Layout, series: str | None) -> Dataset:
@@ -101,7 +119,7 @@ def _read_folder(place: Path, layout: Layout, series: str | None) -> Dataset:
         if len(tables) > 1:
             raise WhyscanError(f"{place} holds several tables: {some(t.file for t in tables)}. Give the one to use.")
         log.info("The labels come from %s.", tables[0].file)
-        return read_listed(tables[0], place, layout, series)
+        return _read_table(tables[0], place, layout, series)
     for table in tables:
         log.warning("The classes are the folders' names. To use the labels in %s, give that file instead.", table.file)
     return _untabled(dataset, layout)
@@ -116,7 +134,8 @@ def _label_tables(folder: Path, layout: Layout) -> list[Table]:
                 table = open_labels(file, layout)
                 images = table.named([layout.image_column] if layout.image_column else IMAGE_COLUMNS)
                 labels = table.named([layout.label_column] if layout.label_column else LABEL_COLUMNS)
-                found += [table] if images and labels and not table.named(["probability"]) else []
+                labelled = labels or holds_questions(table, layout)
+                found += [table] if images and labelled and not table.named(["probability"]) else []
     return found
 
 

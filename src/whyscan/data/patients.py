@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from statistics import median
 
-from whyscan.data.records import Case, paths_of
+from whyscan.data.records import Case, distinct, paths_of
 from whyscan.images.dicom_header import read_header
 from whyscan.images.read import Source
 from whyscan.images.series import Scan
@@ -26,7 +26,9 @@ def with_patients(cases: Sequence[Case], tag: str = "PatientID") -> list[Case]:
     given = _telling([case.patient for case in cases])
     if all(given):
         return list(cases)
-    tags = [_identifiers(case.source) for case in track(cases, "Reading headers")]
+    sources, places = distinct(case.source for case in cases)
+    headers = [_identifiers(source) for source in track(sources, "Reading headers")]
+    tags = [headers[place] for place in places]
     tagged, studies = (_telling([found.get(name) for found in tags]) for name in (tag, "StudyInstanceUID"))
     # A column that is only partly filled must not part one patient's images.
     known_as = {from_tag: patient for patient, from_tag in zip(given, tagged, strict=True) if patient and from_tag}

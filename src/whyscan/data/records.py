@@ -25,8 +25,17 @@ SPLIT_NAMES = {
 
 
 @dataclass(frozen=True)
+class Asked:
+    question: str
+    category: str | None = None
+    closed: bool | None = None
+    """Whether it is a yes/no or either/or question, where the data says."""
+    also_right: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Case:
-    """One labelled image."""
+    """One labelled image, or one question about an image with its answer as the label."""
 
     source: Source
     label: str
@@ -36,6 +45,11 @@ class Case:
     """The findings that its row marks as present or absent."""
     study: str | None = None
     """Ties scans together where their patient is unknown."""
+    asked: Asked | None = None
+
+    @property
+    def question(self) -> str:
+        return self.asked.question if self.asked else ""
 
     @property
     def whose(self) -> str | None:
@@ -79,6 +93,12 @@ class Dataset:
     """What its cases' `patient` stands for."""
     unreadable: Sequence[UnreadableImageError] = ()
     """Files too damaged to find their row."""
+    graph: Path | None = None
+    """The organ-disease graph that comes with a set of questions."""
+
+    @property
+    def has_questions(self) -> bool:
+        return any(case.asked for case in self.cases)
 
     def grouped_by(self, cases: Sequence[Case]) -> str:
         """In words that name no patient."""
@@ -94,7 +114,7 @@ class Dataset:
         """What no output may replace."""
         others = [item.what for item in self.left_out if not isinstance(item.what, str) and item.reason != NOT_AN_IMAGE]
         sources = [*(case.source for case in self.cases), *self.unlabelled, *others]
-        return [self.place, *self.tables, *files_of(sources)]
+        return [self.place, *self.tables, *dict.fromkeys(files_of(sources))]
 
     @property
     def splits(self) -> list[str]:
@@ -123,6 +143,20 @@ def paths_of(source: Source) -> Sequence[Path]:
 
 def files_of(sources: Iterable[Source]) -> list[Path]:
     return [path for source in sources for path in paths_of(source)]
+
+
+def distinct(sources: Iterable[Source]) -> tuple[list[Source], list[int]]:
+    """Each source once, and the place of each given one among them. Many questions are about one image."""
+    places: dict[object, int] = {}
+    once: list[Source] = []
+    numbers = []
+    for source in list(sources):  # an image in memory is known by its identity, so all must be alive at once
+        key = source if isinstance(source, str | PathLike | bytes) else id(source)
+        if key not in places:
+            places[key] = len(once)
+            once.append(source)
+        numbers.append(places[key])
+    return once, numbers
 
 
 def one_form(name: str) -> str:

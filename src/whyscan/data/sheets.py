@@ -24,21 +24,31 @@ Rows: TypeAlias = list[tuple[int, list[str]]]
 
 def read_sheets(file: Path) -> dict[str, Rows]:
     """Each visible sheet by its name. A text file has one, named ""."""
-    try:
-        _check_size(file, file.stat().st_size)
-        data = file.read_bytes()
-    except OSError as error:
-        raise WhyscanError(f"The table {file} cannot be read: {error.strerror}. Check its name.") from error
+    data = _bytes_of(file)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise WhyscanError(f"The table {file} is an old or a password-protected Excel file. {SAVE_AS}.")
-    if data.startswith(b"PK\3\4"):
-        sheets = _workbook(file, data)
-    else:
-        text = _decoded(file, data) if data.strip(b"\xef\xbb\xbf\xff\xfe") else ""
-        is_json = file.suffix.lower() in (".jsonl", ".ndjson") or text.lstrip().startswith("{")
-        sheets = {"": _json_lines(file, text) if is_json else _delimited(file, text)}
+    sheets = _workbook(file, data) if data.startswith(b"PK\3\4") else {"": _text_rows(file, _decoded(file, data))}
     stripped = {name: [(n, [cell.strip() for cell in row]) for n, row in rows] for name, rows in sheets.items()}
     return {name: [(number, row) for number, row in rows if any(row)] for name, rows in stripped.items()}
+
+
+def read_text(file: Path) -> str:
+    return _decoded(file, _bytes_of(file))
+
+
+def _bytes_of(file: Path) -> bytes:
+    try:
+        _check_size(file, file.stat().st_size)
+        return file.read_bytes()
+    except OSError as error:
+        raise WhyscanError(f"The table {file} cannot be read: {error.strerror}. Check its name.") from error
+
+
+def _text_rows(file: Path, text: str) -> Rows:
+    if re.match(r"\s*\[\s*[{\]]", text):
+        return _json_list(file, text)
+    is_json = file.suffix.lower() in (".jsonl", ".ndjson") or text.lstrip().startswith("{")
+    return _json_lines(file, text) if is_json else _delimited(file, text)
 
 
 def _check_size(file: Path, size: int) -> None:
@@ -49,6 +59,8 @@ def _check_size(file: Path, size: int) -> None:
 def _decoded(file: Path, data: bytes) -> str:
     from bs4.dammit import UnicodeDammit
 
+    if not data.strip(b"\xef\xbb\xbf\xff\xfe"):
+        return ""
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup
     if text is None or "\0" in text or decoded.contains_replacement_characters:
@@ -94,6 +106,18 @@ def _json_lines(file: Path, text: str) -> Rows:
             records[number] = dict(json.loads(line.strip() or "{}", parse_int=str, parse_float=str).items())
         except (ValueError, AttributeError, RecursionError) as error:
             raise WhyscanError(f"Line {number} of {file} is not a JSON object. Write one on each line.") from error
+    return _record_rows(records)
+
+
+def _json_list(file: Path, text: str) -> Rows:
+    try:
+        listed = json.loads(text, parse_int=str, parse_float=str)
+        return _record_rows({number: dict(record.items()) for number, record in enumerate(listed, 1)})
+    except (ValueError, AttributeError, RecursionError) as error:
+        raise WhyscanError(f"{file} is not a whole JSON list of objects ({error}). Mend it.") from error
+
+
+def _record_rows(records: dict[int, dict[str, Any]]) -> Rows:
     names = list(dict.fromkeys(name for record in records.values() for name in record))
     return [(0, names), *((n, [_as_text(record.get(name)) for name in names]) for n, record in records.items())]
 

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from whyscan.encoders.download import locate, weight_files
+from whyscan.encoders.download import locate, weight_files, without_path
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.encoders.pretrained import load_image_processor, load_model
+from whyscan.errors import WhyscanError
 from whyscan.store import Store
 
 
@@ -24,6 +25,11 @@ class BackboneFacts(BaseModel, frozen=True):
     """The blocks, counted from 1, whose mean token is kept."""
     logit_scale: float
     preprocessing: Preprocessing
+
+    @property
+    def region_layer(self) -> int:
+        """Half way up, where tokens say most about what is where."""
+        return self.layers[len(self.layers) // 4]
 
 
 @dataclass(frozen=True)
@@ -52,20 +58,50 @@ class Backbone:
         return hashlib.sha256(self.facts.model_dump_json(exclude={"logit_scale"}).encode()).hexdigest()
 
 
+class BackboneUsed(BaseModel, frozen=True):
+    """What a model folder says of its backbone."""
+
+    name: str
+    revision: str | None
+    """None for a folder."""
+    fingerprint: str
+
+    @classmethod
+    def of(cls, backbone: Backbone) -> "BackboneUsed":
+        return cls(name=backbone.name, revision=backbone.revision, fingerprint=backbone.facts.fingerprint)
+
+    @property
+    def short_name(self) -> str:
+        return self.name if self.revision else without_path(self.name)
+
+    def reopen(self, moved: str | None, preprocessing: Preprocessing, model: Path) -> Backbone:
+        opened = Backbone.open(moved) if moved else Backbone.open(self.name, self.revision)
+        if (opened.facts.fingerprint, opened.facts.preprocessing) != (self.fingerprint, preprocessing):
+            raise WhyscanError(
+                f"The backbone {opened.name} is not the one that {model} was trained on: its weights or its "
+                f"preprocessing differ. Give a copy of that one ({self.short_name}) with --backbone, or train again."
+            )
+        return opened
+
+
 def chosen_layers(depth: int) -> tuple[int, ...]:
     """Five blocks from a third of the way up to the top: 4, 6, 8, 10 and 12 of 12."""
     return tuple(sorted({max(1, round(depth * sixth / 6)) for sixth in range(2, 7)}))
 
 
+def fingerprint(folder: Path) -> str:
+    whole = hashlib.sha256()
+    for path in weight_files(folder):
+        with path.open("rb") as file:
+            whole.update(hashlib.file_digest(file, "sha256").digest())
+    return whole.hexdigest()
+
+
 def _read_facts(folder: Path) -> BackboneFacts:
     model = load_model(folder)
     vision = model.config.vision_config
-    fingerprint = hashlib.sha256()
-    for path in weight_files(folder):
-        with path.open("rb") as file:
-            fingerprint.update(hashlib.file_digest(file, "sha256").digest())
     return BackboneFacts(
-        fingerprint=fingerprint.hexdigest(),
+        fingerprint=fingerprint(folder),
         family=model.config.model_type,
         size=model.config.projection_dim if model.config.model_type == "clip" else vision.hidden_size,
         width=vision.hidden_size,

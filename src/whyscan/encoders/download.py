@@ -1,38 +1,75 @@
-"""A backbone's name to a folder on this computer."""
+"""A pretrained model's name to a folder on this computer."""
 
 import json
 from contextlib import suppress
-from pathlib import Path
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
 
 from whyscan.errors import WhyscanError
 from whyscan.progress import log
 
-FAMILIES = ("siglip", "clip")  # SigLIP 2 at a fixed resolution, and MedSigLIP, have the type "siglip"
 SETTINGS_FILES = ["*.json", "*.txt", "*.model"]
 # The second is for older checkpoints, such as OpenAI's CLIP. transformers reads tensors from it and runs no code.
 WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]
+PROCESSOR = ("preprocessor_config.json", "processor_config.json")
+TOKENIZER = ("tokenizer.json", "spiece.model", "tokenizer.model", "vocab.json", "vocab.txt")
 
 
-def locate(name: str, revision: str | None = None) -> tuple[Path, str | None]:
-    """The backbone's folder and, if it is from the hub, its commit. The hub is asked only for what is not on disk."""
+@dataclass(frozen=True)
+class Kind:
+    """What a model is wanted as."""
+
+    noun: str
+    option: str
+    families: tuple[str, ...]
+    choices: str
+    needs: tuple[tuple[str, ...], ...]
+    """One file of each."""
+
+
+# SigLIP 2 at a fixed resolution, and MedSigLIP, have the type "siglip".
+BACKBONE = Kind(
+    "backbone",
+    "--backbone",
+    ("siglip", "clip"),
+    "a SigLIP, a fixed-resolution SigLIP 2 or a CLIP model",
+    (PROCESSOR, TOKENIZER),
+)
+SWIN = Kind("backbone", "--backbone", ("swin",), "a Swin model for --preset paper", (PROCESSOR,))
+TEXT = Kind(
+    "text encoder",
+    "--option text_encoder=FOLDER",
+    ("bert", "roberta", "xlm-roberta", "mpnet", "distilbert"),
+    "a BERT, RoBERTa or MPNet model",
+    (TOKENIZER,),
+)
+
+
+def locate(name: str, revision: str | None = None, kind: Kind = BACKBONE) -> tuple[Path, str | None]:
+    """The model's folder and, if it is from the hub, its commit. The hub is asked only for what is not on disk."""
     folder = Path(name).expanduser()
     if folder.is_dir():
-        _check_family(folder, name)
-        if not _is_complete(folder):
+        _check_family(folder, name, kind)
+        if not _is_complete(folder, kind):
             raise WhyscanError(
-                f"The backbone folder {name} lacks its weights, tokenizer or preprocessor_config.json. "
+                f"The {kind.noun} folder {name} lacks its weights, tokenizer or preprocessor_config.json. "
                 "Save both the model and its processor there, with save_pretrained."
             )
         return folder.resolve(), None
     if folder.is_absolute() or name.startswith("."):
-        raise WhyscanError(f"The backbone folder {name} does not exist. Give its place with --backbone.")
-    folder = _from_hub(name, revision)
+        raise WhyscanError(f"The {kind.noun} folder {name} does not exist. Give its place with {kind.option}.")
+    folder = _from_hub(name, revision, kind)
     return folder, folder.name
 
 
 def own_files(name: str) -> list[Path]:
-    """Of a backbone that is given as a folder. No output may replace them."""
-    return [*folder.iterdir()] if (folder := Path(name).expanduser()).is_dir() else []
+    """Of a model that is given as a folder. No output may replace them."""
+    return [*folder.iterdir()] if name and (folder := Path(name).expanduser()).is_dir() else []
+
+
+def without_path(folder: str) -> str:
+    """The path to a folder can hold a person's name."""
+    return PureWindowsPath(folder).name
 
 
 def weight_files(folder: Path) -> list[Path]:
@@ -44,54 +81,45 @@ def weight_files(folder: Path) -> list[Path]:
     return []
 
 
-def _from_hub(name: str, revision: str | None) -> Path:
+def _from_hub(name: str, revision: str | None, kind: Kind) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     with suppress(ValueError):  # not a valid name: the download says so
         config = try_to_load_from_cache(name, "config.json", revision=revision)
-        if isinstance(config, str) and _is_complete(Path(config).parent):
-            _check_family(Path(config).parent, name)
+        if isinstance(config, str) and _is_complete(Path(config).parent, kind):
+            _check_family(Path(config).parent, name, kind)
             return Path(config).parent
 
     def download(patterns: list[str]) -> Path:
         try:
             return Path(snapshot_download(name, revision=revision, allow_patterns=patterns))
         except Exception as error:  # the client raises its own kinds, its HTTP library's and the system's
-            raise _not_downloaded(name, str(error).strip().partition("\n")[0].rstrip(".")) from error
+            raise _not_downloaded(name, kind, str(error).strip().partition("\n")[0].rstrip(".")) from error
 
     folder = download(SETTINGS_FILES)
-    _check_family(folder, name)
-    log.info("Downloading the backbone %s. This happens once.", name)
+    _check_family(folder, name, kind)
+    log.info("Downloading the %s %s. This happens once.", kind.noun, name)
     for pattern in WEIGHT_FILES:
-        if _is_complete(folder := download([pattern])):
+        if _is_complete(folder := download([pattern]), kind):
             return folder
-    raise _not_downloaded(name, "its weights, tokenizer or preprocessor did not arrive")
+    raise _not_downloaded(name, kind, "its weights, tokenizer or preprocessor did not arrive")
 
 
-def _not_downloaded(name: str, cause: str) -> WhyscanError:
+def _not_downloaded(name: str, kind: Kind, cause: str) -> WhyscanError:
     return WhyscanError(
-        f"The backbone {name} is not on this computer and could not be downloaded ({cause}). "
-        "Check the name and the connection, or give a folder that holds it with --backbone."
+        f"The {kind.noun} {name} is not on this computer and could not be downloaded ({cause}). "
+        f"Check the name and the connection, or give a folder that holds it with {kind.option}."
     )
 
 
-def _is_complete(folder: Path) -> bool:
-    def has(*names: str) -> bool:
-        return any((folder / name).is_file() for name in names)
-
-    return (
-        has("preprocessor_config.json", "processor_config.json")
-        and has("tokenizer.json", "spiece.model", "tokenizer.model", "vocab.json")
-        and bool(weight_files(folder))
-    )
+def _is_complete(folder: Path, kind: Kind) -> bool:
+    return all(any((folder / name).is_file() for name in names) for names in kind.needs) and bool(weight_files(folder))
 
 
-def _check_family(folder: Path, name: str) -> None:
+def _check_family(folder: Path, name: str, kind: Kind) -> None:
     try:
         family = json.loads((folder / "config.json").read_bytes())["model_type"]
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise WhyscanError(f"The backbone {name} has no readable config.json. Give a transformers model.") from error
-    if family not in FAMILIES:
-        raise WhyscanError(
-            f"The backbone {name} is a {family} model. Choose a SigLIP, a fixed-resolution SigLIP 2 or a CLIP model."
-        )
+        raise WhyscanError(f"The {kind.noun} {name} has no readable config.json. Give a transformers model.") from error
+    if family not in kind.families:
+        raise WhyscanError(f"The {kind.noun} {name} is a {family} model. Choose {kind.choices}.")

@@ -19,8 +19,10 @@ from whyscan.store import Store
 
 Engine: TypeAlias = Callable[[Array], Array]
 
-# Part of every cache key. Raise it when the graph or its tuning changes.
+# Part of every cache key. Raise it when the graph or its tuning changes the features.
 INT8_VERSION = 1
+# Raise this one when only the graph's outputs change, so that it is built again and stored features stay.
+OUTPUTS_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -29,9 +31,11 @@ class EngineChoice:
 
     device: str
     int8: bool
+    regions: bool = False
+    """Whether rows also hold the picture's regions, which questions need."""
 
     @classmethod
-    def make(cls, device: Device, precision: Precision) -> "EngineChoice":
+    def make(cls, device: Device, precision: Precision, *, regions: bool = False) -> "EngineChoice":
         for name, value, kind in (("device", device, Device), ("precision", precision, Precision)):
             if value not in get_args(kind):
                 raise WhyscanError(f"There is no {name} {value!r}. Choose from: {', '.join(get_args(kind))}.")
@@ -39,7 +43,7 @@ class EngineChoice:
         if device not in ("auto", "cpu", *gpus):
             raise WhyscanError(f"PyTorch finds no {device} device on this computer. Use --device cpu.")
         chosen = device if device != "auto" else next(iter(gpus), "cpu")
-        return cls(chosen, int8=chosen == "cpu" and precision == "auto")
+        return cls(chosen, int8=chosen == "cpu" and precision == "auto", regions=regions)
 
     @property
     def key(self) -> str:
@@ -54,11 +58,11 @@ class EngineChoice:
             if graph := _int8_graph(backbone):
                 from whyscan.encoders.int8_session import Int8Engine
 
-                return Int8Engine(graph)
+                return Int8Engine(graph, regions=self.regions)
             log.warning("%s runs in float, which is slower: in int8 its answers would change.", backbone.name)
         from whyscan.encoders.torch_engine import TorchEngine
 
-        return TorchEngine(load_model(backbone.folder), backbone.facts, self.device)
+        return TorchEngine(load_model(backbone.folder), backbone.facts, self.device, regions=self.regions)
 
 
 def _gpus() -> list[str]:
@@ -74,7 +78,7 @@ def _gpus() -> list[str]:
 
 def _int8_graph(backbone: Backbone) -> bytes:
     """Built once. An empty entry records that this backbone does not survive int8."""
-    store, key = Store("engines"), f"{INT8_VERSION}/{backbone.key}"
+    store, key = Store("engines"), f"{INT8_VERSION}/{OUTPUTS_VERSION}/{backbone.key}"
     if (graph := store.get(key)) is None:
         with FileLock(store.folder / f"{store.path(key).name}.lock"):
             if (graph := store.get(key)) is None:

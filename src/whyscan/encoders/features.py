@@ -1,10 +1,13 @@
 """What one pass through the encoder yields."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
 from whyscan.arrays import Array
+
+GRID = 4  # regions along each side of a picture
 
 
 @dataclass(frozen=True)
@@ -15,15 +18,38 @@ class Features:
     """(rows, size): the backbone's embedding, of unit length and comparable with text features."""
     layers: Array
     """(rows, layers, width): the mean patch token after each of the backbone's chosen blocks."""
+    regions: Array | None = None
+    """(rows, GRID * GRID, width), for questions: a middle block's mean token in each region, row by row."""
 
     def __len__(self) -> int:
         return len(self.pooled)
 
     def __getitem__(self, rows: Array | slice) -> "Features":
-        return Features(self.pooled[rows], self.layers[rows])
+        return Features(self.pooled[rows], self.layers[rows], None if self.regions is None else self.regions[rows])
 
     @classmethod
-    def unpack(cls, rows: Array, size: int, width: int) -> "Features":
-        """Split rows as engines return them and the cache holds them: the pooled vector, then each layer."""
+    def unpack(cls, rows: Array, size: int, width: int, regions: int = 0) -> "Features":
+        """Split rows as engines return them and the cache holds them: the pooled vector, each layer, each region."""
         rows = np.atleast_2d(rows)
-        return cls(rows[:, :size], rows[:, size:].reshape(len(rows), (rows.shape[1] - size) // width, width))
+        tokens = rows[:, size:].reshape(len(rows), (rows.shape[1] - size) // width, width)
+        layers = tokens.shape[1] - regions
+        return cls(rows[:, :size], tokens[:, :layers], tokens[:, layers:] if regions else None)
+
+    def coarse(self, grid: int) -> Array:
+        """(rows, grid * grid, width): the regions, merged."""
+        assert self.regions is not None
+        return _merged(self.regions, grid)
+
+
+def with_regions(rows: Array, patches: Array) -> Array:
+    """`patches` is (rows, patches, width). Each is standardized first, since a few are a hundred times the rest."""
+    centred = patches - patches.mean(axis=2, keepdims=True)
+    regions = _merged(centred / np.sqrt(centred.var(axis=2, keepdims=True) + 1e-5), GRID)
+    return np.concatenate([rows, regions.reshape(len(rows), -1)], axis=1)
+
+
+def _merged(tokens: Array, grid: int) -> Array:
+    """A token that lies across two regions counts for each by its area."""
+    side = math.isqrt(tokens.shape[1])
+    shares = np.eye(grid, dtype=np.float32).repeat(side, axis=1).reshape(grid, side, grid).sum(axis=2) / side
+    return np.kron(shares, shares) @ tokens

@@ -9,7 +9,7 @@ import numpy as np
 from whyscan.arrays import Array
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import Engine, EngineChoice
-from whyscan.encoders.features import Features
+from whyscan.encoders.features import GRID, Features
 from whyscan.errors import UnreadableImageError
 from whyscan.images.read import READER_VERSION, Content, Slice, Source, fetch
 from whyscan.images.reading import AS_SAVED, Reading
@@ -46,8 +46,9 @@ class ImageEncoder:
     ) -> None:
         self.backbone, self.choice, self.reading = backbone, choice, reading
         self._store = Store("features") if cache else None
-        self._prefix = f"{READER_VERSION}/{backbone.key}/{choice.key}"
-        self._row_length = backbone.facts.size + len(backbone.facts.layers) * backbone.facts.width
+        self._prefix = f"{READER_VERSION}/{backbone.key}/{choice.key}" + f"/regions-{GRID}" * choice.regions
+        self._regions = GRID**2 * choice.regions
+        self._row_length = backbone.facts.size + (len(backbone.facts.layers) + self._regions) * backbone.facts.width
         self._engine: Engine | None = None
 
     def encode(self, sources: Sequence[Source], views: Sequence[View] = WHOLE) -> Features:
@@ -72,7 +73,7 @@ class ImageEncoder:
     def unpack(self, rows: Array | Sequence[Array]) -> Features:
         """From each image's packed rows."""
         packed = np.asarray(rows, np.float32).reshape(-1, self._row_length)
-        return Features.unpack(packed, self.backbone.facts.size, self.backbone.facts.width)
+        return Features.unpack(packed, self.backbone.facts.size, self.backbone.facts.width, self._regions)
 
     def _batches(self, sources: Sequence[Source], views: Sequence[View]) -> Iterator[list[_Job]]:
         """Runs on the caller's thread, where Ctrl-C can stop the engine's build."""

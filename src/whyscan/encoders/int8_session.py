@@ -4,6 +4,7 @@ import numpy as np
 import onnxruntime
 
 from whyscan.arrays import Array
+from whyscan.encoders.features import with_regions
 
 
 class Int8Engine:
@@ -13,7 +14,8 @@ class Int8Engine:
     A thread for each core is also faster than all cores on one image.
     """
 
-    def __init__(self, graph: bytes) -> None:
+    def __init__(self, graph: bytes, *, regions: bool = False) -> None:
+        self.regions = regions
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
@@ -22,4 +24,5 @@ class Int8Engine:
 
     def __call__(self, pixels: Array) -> Array:
         """(images, 3, side, side) to one packed row of features for each image."""
-        return np.concatenate([self.session.run(None, {"pixels": image[None]})[0] for image in pixels])
+        results = (self.session.run(None, {"pixels": image[None]}) for image in pixels)
+        return np.concatenate([with_regions(row, patches) if self.regions else row for row, patches in results])

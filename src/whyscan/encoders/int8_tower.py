@@ -31,25 +31,25 @@ def observed_layers(model: Any) -> list[Any]:
 
 
 def write_tower(model: Any, facts: BackboneFacts, seen: Mapping[Any, Inputs], stays_float: StaysFloat) -> bytes:
-    """A graph from one image, "pixels" (1, 3, side, side), to its packed row of features."""
+    """A graph from one image, "pixels" (1, 3, side, side), to its packed row of features and one block's patches."""
     tower, config, side = model.vision_model, model.config.vision_config, facts.preprocessing.side
     writer = _Writer(config, seen, stays_float)
     graph = writer.graph
     x = writer.embed(tower, class_token=facts.family == "clip")
-    means = []
+    patches, means = {}, []
     for index, block in enumerate(tower.encoder.layers):
         x = graph.op("Add", x, writer.attention(x, block, index))
         x = graph.op("Add", x, writer.mlp(x, block, index))
         if index + 1 in facts.layers:
-            patches = graph.op("Slice", x, [1], [2**31], [1]) if facts.family == "clip" else x
-            means.append(graph.op("ReduceMean", patches, axes=[1], keepdims=0))
+            patches[index + 1] = graph.op("Slice", x, [1], [2**31], [1]) if facts.family == "clip" else x
+            means.append(graph.op("ReduceMean", patches[index + 1], axes=[1], keepdims=0))
     if facts.family == "clip":
         token = writer.norm(graph.op("Gather", x, np.array(0), axis=1), tower.post_layernorm)
         pooled = graph.op("MatMul", token, _values(model.visual_projection.weight).T)
     else:
         pooled = writer.pool(writer.norm(x, tower.post_layernorm), tower.head)
     row = graph.op("Concat", graph.op("LpNormalization", pooled), *means, axis=1)
-    return graph.serialize("pixels", [1, 3, side, side], row)
+    return graph.serialize("pixels", [1, 3, side, side], [row, patches[facts.region_layer]])
 
 
 class _Writer:

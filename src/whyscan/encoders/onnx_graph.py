@@ -42,12 +42,12 @@ class Graph:
         product = self.op("DynamicQuantizeMatMul", self.op("Div", x, peak), *layer.rounded())
         return self.op("Add", self.op("Mul", product, peak), layer.bias)
 
-    def serialize(self, source: str, shape: list[int], result: str) -> bytes:
+    def serialize(self, source: str, shape: list[int], results: list[str]) -> bytes:
         graph = helper.make_graph(
             self.nodes,
             "vision_tower",
             [helper.make_tensor_value_info(source, TensorProto.FLOAT, shape)],
-            [helper.make_tensor_value_info(result, TensorProto.FLOAT, None)],
+            [helper.make_tensor_value_info(result, TensorProto.FLOAT, None) for result in results],
             self.constants,
         )
         operators = [helper.make_opsetid("", 17), helper.make_opsetid(RUNTIME, 1)]

@@ -31,8 +31,15 @@ class Preprocessing(BaseModel, frozen=True):
 
     def __call__(self, picture: Image.Image) -> Array:
         """(3, side, side), in float32."""
+        return self.normalized(self.resized(picture))
+
+    def resized(self, picture: Image.Image) -> Array:
+        """(3, side, side), in bytes."""
         small = picture.resize((self.side, self.side), Image.Resampling(self.resample), self._box(*picture.size))
-        values = np.asarray(small.convert("RGB"), np.float32).transpose(2, 0, 1) / 255
+        return np.asarray(small.convert("RGB")).transpose(2, 0, 1)
+
+    def normalized(self, pixels: Array) -> Array:
+        values = pixels.astype(np.float32) / 255
         mean, std = np.array([self.mean, self.std], np.float32)[..., None, None]
         return np.ascontiguousarray((values - mean) / std)
 

@@ -9,15 +9,14 @@ from whyscan.errors import WhyscanError
 
 
 def load_model(folder: Path) -> Any:
-    """Both towers, in float32 on the CPU."""
+    """In float32 on the CPU. Of a backbone, both towers."""
     with _loading(folder) as transformers:
         model, outcome = transformers.AutoModel.from_pretrained(
             folder, dtype="float32", trust_remote_code=False, output_loading_info=True
         )
-    if outcome["missing_keys"]:  # transformers would go on with random weights
-        raise WhyscanError(
-            f"The backbone in {folder} lacks the weights {min(outcome['missing_keys'])}. Save or download it again."
-        )
+    # transformers would go on with random weights. RoBERTa comes without a pooler, which is never read.
+    if missing := [name for name in outcome["missing_keys"] if not name.startswith("pooler.")]:
+        raise WhyscanError(f"The backbone in {folder} lacks the weights {min(missing)}. Save or download it again.")
     return model.eval().requires_grad_(False)
 
 

@@ -7,11 +7,12 @@ import torch
 
 from whyscan.arrays import Array
 from whyscan.encoders.backbone import BackboneFacts
+from whyscan.encoders.features import with_regions
 
 
 class TorchEngine:
-    def __init__(self, model: Any, facts: BackboneFacts, device: str = "cpu") -> None:
-        self.facts, self.device = facts, device
+    def __init__(self, model: Any, facts: BackboneFacts, device: str = "cpu", *, regions: bool = False) -> None:
+        self.facts, self.device, self.regions = facts, device, regions
         self.tower = model.vision_model.to(device)
         self.projection = (model.visual_projection if facts.family == "clip" else torch.nn.Identity()).to(device)
         self.busy = threading.Lock()  # one batch uses the whole device, while other threads decode the next
@@ -23,4 +24,7 @@ class TorchEngine:
             output = self.tower(pixel_values=torch.from_numpy(pixels).to(self.device), output_hidden_states=True)
             pooled = torch.nn.functional.normalize(self.projection(output.pooler_output))
             means = [output.hidden_states[layer][:, first_patch:].mean(1) for layer in self.facts.layers]
-            return torch.cat([pooled, *means], dim=1).cpu().numpy()
+            rows = torch.cat([pooled, *means], dim=1).cpu().numpy()
+            if not self.regions:
+                return rows
+            return with_regions(rows, output.hidden_states[self.facts.region_layer][:, first_patch:].cpu().numpy())

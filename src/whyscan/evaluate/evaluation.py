@@ -13,6 +13,7 @@ from whyscan.errors import UnreadableImageError, count
 from whyscan.evaluate.scores import Scores, score
 from whyscan.evaluate.shortcuts import Shortcut
 from whyscan.images.read import Slice
+from whyscan.images.reading import Reading
 
 CROSS_VALIDATED = "cross-validated"
 
@@ -41,6 +42,7 @@ class Evaluation:
     labels: Array
     probabilities: Array
     """(cases, classes), with a row of NaN for each of `unreadable`."""
+    reading: Reading
     slices: Sequence[Slice | None]
     groups: Array
     grouped_by: str
@@ -78,10 +80,7 @@ class Evaluation:
         """What weakens the score. No note names a file or a patient."""
         audit, notes = self.audit, self._leak_notes()
         if audit.uncompared:
-            notes.append(
-                f"Only exact copies of {count(audit.uncompared, 'training image')} could be looked for: they are "
-                "neither in this data set nor in the cache."
-            )
+            notes.append(uncompared_note(audit.uncompared))
         if audit.shortcut and audit.shortcut.warning:
             notes.append(audit.shortcut.warning)
         if audit.with_text:
@@ -133,3 +132,10 @@ class Evaluation:
         if self.leaked.all():
             notes.append("No image is new to the model, so this score says nothing about new ones.")
         return notes
+
+
+def uncompared_note(images: int) -> str:
+    return (
+        f"Only exact copies of {count(images, 'training image')} could be looked for: they are "
+        "neither in this data set nor in the cache."
+    )

@@ -8,6 +8,7 @@ from typing import Any
 from whyscan.data.records import Case, Dataset
 from whyscan.data.survey import Seen
 from whyscan.errors import UnreadableImageError
+from whyscan.evaluate.answers import is_closed
 from whyscan.evaluate.leaks import Leaks
 from whyscan.evaluate.shortcuts import Shortcut
 from whyscan.images.reading import Window
@@ -29,7 +30,8 @@ class Findings:
 
     @property
     def splits(self) -> dict[str, dict[str, int]]:
-        found = {split: Counter(case.label for case in self.dataset.split(split)) for split in self.dataset.splits}
+        """Each class's images, or else the open and the closed questions."""
+        found = {split: Counter(map(_class_of, self.dataset.split(split))) for split in self.dataset.splits}
         return {split: dict(sorted(counts.items())) for split, counts in found.items()}
 
     @property
@@ -57,6 +59,10 @@ class Findings:
     def name(self, index: int) -> str:
         return str(self.cases[index].source)
 
+    def whose(self, index: int) -> str | None:
+        """As it is written."""
+        return self.cases[index].patient or self.cases[index].whose
+
     def as_json(self) -> dict[str, Any]:
         name = self.name
         return {
@@ -66,7 +72,7 @@ class Findings:
             "shared_patients": [
                 {
                     "path": name(index),
-                    "patient": self.cases[index].patient or self.cases[index].whose,
+                    "patient": self.whose(index),
                     "also_in": name(other),
                 }
                 for index, other in self.leaks.same_patient.items()
@@ -85,3 +91,7 @@ class Findings:
             "shortcut": self.shortcut and self.shortcut.model_dump(),
             "burnt_in_text": [name(index) for index in self.with_text],
         }
+
+
+def _class_of(case: Case) -> str:
+    return case.label if case.asked is None else "closed questions" if is_closed(case) else "open questions"

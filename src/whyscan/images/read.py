@@ -83,13 +83,13 @@ def read_image(
 
 def fetch(source: Source, reading: Reading = AS_SAVED) -> Content:
     """Take in an input, and name it by its content."""
+    name = name_of(source)
     if isinstance(source, Image.Image | np.ndarray):
-        with _refusing("the image given"):
+        with _refusing(name):
             picture = from_pillow(source) if isinstance(source, Image.Image) else from_array(source)
-        return Content("the image given", picture_digest(picture), InMemory(picture))
+        return Content(name, picture_digest(picture), InMemory(picture))
     if not isinstance(source, str | os.PathLike | Series | bytes):
         raise WhyscanError(f"An image is a path, bytes, a PIL image or an array, not {type(source).__name__}.")
-    name = "the bytes given" if isinstance(source, bytes) else str(source)
     with _refusing(name):
         file, chosen = _one_file(source, reading)
         data = file if isinstance(file, bytes) else _bytes_of(file)
@@ -99,6 +99,12 @@ def fetch(source: Source, reading: Reading = AS_SAVED) -> Content:
             chosen = _choose(stack.frames, reading)
             frame, digest = chosen.number - 1, hashlib.sha256(f"{digest}/{chosen.number}".encode()).hexdigest()
         return Content(name, digest, stack, frame, reading.window if stack.takes_window else None, chosen)
+
+
+def name_of(source: Source) -> str:
+    if isinstance(source, Image.Image | np.ndarray):
+        return "the image given"
+    return "the bytes given" if isinstance(source, bytes) else str(source)
 
 
 def is_image(path: Path) -> bool:

@@ -34,6 +34,24 @@ def calibrate(scores: Array, labels: Array, *, level: bool = True) -> Calibrated
     return Calibrated(offsets, *fit_temperature(scores + offsets, labels))
 
 
+def fit_top_temperature(scores: Array, right: Array, usual: float) -> float:
+    """The temperature at which the best choice's probability predicts `right`, under a prior near `usual`.
+
+    `scores` has -inf where a row has fewer choices. A true answer that was no choice at all counts too, as a miss.
+    """
+    from scipy.optimize import minimize_scalar
+
+    doubt = 1 / (len(right) + 2)
+    targets = np.where(right, 1 - doubt, doubt)
+
+    def loss(log_ratio: float) -> float:
+        best = probabilities(scores, usual * np.exp(log_ratio)).max(axis=1).clip(1e-9, 1 - 1e-9)
+        fit = targets * np.log(best) + (1 - targets) * np.log1p(-best)
+        return float(0.5 * (log_ratio / PRIOR_DEVIATION) ** 2 - fit.sum())
+
+    return float(usual * np.exp(minimize_scalar(loss, bounds=(-4, 6), method="bounded", options={"xatol": 1e-2}).x))
+
+
 def rarity_offsets(scores: Array, labels: Array) -> Array:
     """What takes away the common classes' head start.
 

@@ -47,6 +47,9 @@ def mean_auroc(labels: Array, probabilities: Array) -> float | None:
 
 def calibration_error(labels: Array, probabilities: Array) -> float:
     """How far the top label's probability is from how often it is right, over bins of equal width."""
-    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == labels
+    return confidence_error(probabilities.max(axis=1), probabilities.argmax(axis=1) == labels)
+
+
+def confidence_error(confidence: Array, right: Array) -> float:
     bins = np.ceil(confidence * CALIBRATION_BINS).astype(int)
-    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(labels))
+    return float(np.abs(np.bincount(bins, confidence - right)).sum() / len(right))

@@ -14,7 +14,7 @@ def model_card(description: Description) -> str:
         f"class. Grouped by {score.grouped_by}. {' '.join(score.notes)}".rstrip()
         for score in description.held_out
     ]
-    lines = [
+    opening = [
         "# A whyscan image classifier",
         "",
         f"{NOT_A_DEVICE} Use this model with `whyscan predict THIS_FOLDER IMAGE`, or `whyscan.load`.",
@@ -23,10 +23,18 @@ def model_card(description: Description) -> str:
         "| Class | Training images |",
         "|---|---|",
         *(f"| {_as_text(name)} | {images:,} |" for name, images in classes),
+    ]
+    holds = "a hash of each training image and, with a case-based method, a feature vector and a label for each"
+    return card(opening, model_facts(description), scores, holds)
+
+
+def card(opening: list[str], facts: list[tuple[str, str]], scores: list[str], holds: str) -> str:
+    lines = [
+        *opening,
         "",
         "## How it was made",
         "",
-        *(f"- {name}: {_as_text(value)}." for name, value in model_facts(description)),
+        *(f"- {name}: {_as_text(value)}." for name, value in facts),
         "",
         "## Scores",
         "",
@@ -34,8 +42,9 @@ def model_card(description: Description) -> str:
         "",
         "## Privacy",
         "",
-        "This folder holds no pixels, file names or DICOM tags. It does hold a hash of each training image and, with",
-        "a case-based method, a feature vector and a label for each. Treat it as pseudonymised patient data.",
+        "This folder holds no pixels, file names or DICOM tags.",
+        f"It does hold {holds}.",
+        "Treat it as pseudonymised patient data.",
     ]
     return "\n".join(lines) + "\n"
 

@@ -8,12 +8,14 @@ from pathlib import Path
 import jinja2
 import numpy as np
 
+from whyscan.answer.description import AnswerDescription
 from whyscan.classify.description import Description
+from whyscan.evaluate.answers import AnswerEvaluation
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.images.read import Slice, Source, read_image
 from whyscan.images.reading import Reading
 from whyscan.outputs import whole_file
-from whyscan.report import wording
+from whyscan.report import answer_wording, wording
 from whyscan.settings import NOT_A_DEVICE
 
 PICTURES = 12
@@ -29,16 +31,21 @@ _TEMPLATES = jinja2.Environment(
 
 
 def write_report(
-    output: Path, description: Description, evaluation: Evaluation, *, preface: str = "", with_images: bool = False
+    output: Path,
+    description: Description | AnswerDescription,
+    evaluation: Evaluation | AnswerEvaluation,
+    *,
+    preface: str = "",
+    with_images: bool = False,
 ) -> None:
-    page = _TEMPLATES.get_template("report.html").render(
+    """That of an answerer quotes no question or answer, since those can name a patient."""
+    classes = isinstance(evaluation, Evaluation)
+    page = _TEMPLATES.get_template("report.html" if classes else "answers.html").render(
         description=description,
         evaluation=evaluation,
-        scores=evaluation.scores,
-        clean=evaluation.clean_scores,
-        pictures=_hardest(evaluation, description.reading) if with_images else [],
+        pictures=_hardest(evaluation) if with_images and isinstance(evaluation, Evaluation) else [],
         preface=preface,
-        wording=wording,
+        wording=wording if classes else answer_wording,
         version=version("whyscan"),
         not_a_device=NOT_A_DEVICE,
     )
@@ -46,13 +53,13 @@ def write_report(
         partial.write_text(page, "utf-8")
 
 
-def _hardest(evaluation: Evaluation, reading: Reading) -> list[dict[str, str]]:
+def _hardest(evaluation: Evaluation) -> list[dict[str, str]]:
     """The images whose true class got the lowest probability, but none that may show a name."""
     for_truth = evaluation.probabilities[np.arange(len(evaluation.labels)), evaluation.labels]
     for_truth[list(evaluation.audit.with_text)] = np.nan
     return [
         {
-            "data": _thumbnail(evaluation.cases[index].source, reading, evaluation.slices[index]),
+            "data": _thumbnail(evaluation.cases[index].source, evaluation.reading, evaluation.slices[index]),
             "truth": evaluation.classes[evaluation.labels[index]],
             "predicted": evaluation.classes[evaluation.probabilities[index].argmax()],
             "probability": wording.probability(evaluation.probabilities[index].max()),

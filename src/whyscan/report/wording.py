@@ -1,11 +1,22 @@
 """Figures as words, the same in the terminal, the card and the report."""
 
-from whyscan.classify.description import Description, HeldOut
+from typing import Protocol
+
+from whyscan.classify.description import Description
+from whyscan.encoders.backbone import BackboneUsed
 from whyscan.errors import count
 from whyscan.evaluate.scores import Scores
 from whyscan.evaluate.shortcuts import Shortcut
+from whyscan.images.reading import Reading
 
 MOST_CLASSES_IN_A_MATRIX = 12
+
+
+class Measured(Protocol):
+    @property
+    def accuracy(self) -> float: ...
+    @property
+    def accuracy_interval(self) -> tuple[float, float]: ...
 
 
 def percent(share: float) -> str:
@@ -17,7 +28,7 @@ def probability(share: float) -> str:
     return ">99.9%" if share > 0.999 else percent(share)
 
 
-def accuracy(scores: Scores | HeldOut) -> str:
+def accuracy(scores: Measured) -> str:
     low, high = scores.accuracy_interval
     return f"{percent(scores.accuracy)} (95% interval {percent(low)} to {percent(high)})"
 
@@ -52,21 +63,29 @@ def commonest_mistakes(scores: Scores, most: int = 10) -> list[tuple[str, str, i
     return sorted(cells, key=lambda cell: -cell[2])[:most]
 
 
+def backbone_name(backbone: BackboneUsed) -> str:
+    return backbone.short_name + (f" at {backbone.revision[:12]}" if backbone.revision else "")
+
+
+def of_a_volume(reading: Reading) -> str:
+    series = f" of series described as {reading.series!r}" if reading.series else ""
+    window = f", with the CT window {reading.window}" if reading.window else ""
+    return (f"Slice {reading.slice}" if reading.slice else "The middle slice") + series + window
+
+
 def model_facts(description: Description) -> list[tuple[str, str]]:
-    training, backbone = description.training, description.backbone
+    training = description.training
     chosen = ", ".join(f"{name} {value}" for name, value in training.chosen.items())
     concepts = ", ".join(concept.name for concept in description.concepts)
-    series, slice, window = description.reading.series, description.reading.slice, description.reading.window
-    volumes = [f"Slice {slice}" if slice else "The middle slice", series and f"of series described as {series!r}"]
     return [
         ("Method", description.method + (f" ({chosen})" if chosen else "")),
-        ("Backbone", backbone.short_name + (f" at {backbone.revision[:12]}" if backbone.revision else "")),
+        ("Backbone", backbone_name(description.backbone)),
         (
             "Trained on",
             f"{count(sum(training.images), 'image')} in {count(training.groups, 'group')}, "
             f"{count(training.views, 'view')} of each, with seed {training.seed}",
         ),
-        ("Of a volume", " ".join(filter(None, volumes)) + (f", with the CT window {window}" if window else "")),
+        ("Of a volume", of_a_volume(description.reading)),
         (
             "Concepts",
             f"{concepts}. All are unverified: nothing has checked that the backbone can see them"

@@ -1,0 +1,109 @@
+"""A method with what it has learnt: encoded questions in, answers with calibrated probabilities out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from whyscan.answer.description import Temperatures
+from whyscan.answer.experience import Choices, Experience
+from whyscan.answer.kernel import Cases, Support, fit_cases
+from whyscan.answer.lapa_cases import CaseScorer
+from whyscan.answer.method import AnswerMethod, Scorer, Task
+from whyscan.answer.questions import Questions
+from whyscan.arrays import Array, Weights
+from whyscan.errors import WhyscanError
+from whyscan.learn.calibration import probabilities
+
+ROWS_AT_ONCE = 256
+MOST_RANKED = 200  # choices. Those below hold next to no probability
+BLIND_PENALTY = 0.3
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """One question's choices, the best first."""
+
+    answers: Sequence[str]
+    scores: Array
+    """For an open question there is one more, for an answer that is none of these."""
+    number: int
+    """Of the best among the known answers, or -1."""
+    closed: bool
+    familiar: bool
+    nearest: int
+    support: Sequence[Support] = ()
+
+
+@dataclass(frozen=True)
+class Head:
+    method: AnswerMethod
+    experience: Experience
+    weights: Weights
+    device: str
+    temperatures: Temperatures | None = None
+    """None if there were too few images to calibrate on."""
+
+    @classmethod
+    def fit(cls, method: AnswerMethod, task: Task, questions: Questions, answers: Sequence[str]) -> "Head":
+        experience = Experience.of(questions, answers)
+        weights = method.fit(task, questions, experience.labels, experience.answers)
+        if not all(np.isfinite(values).all() for values in weights.values()):
+            raise WhyscanError("Training gave values that are not numbers. Give a lower --option rate=R.")
+        return cls(method, experience, weights, task.device)
+
+    def rank(self, questions: Questions, *, support: bool = False) -> list[Ranking]:
+        found = []
+        for part in _parts(questions):
+            rankings = self._ranked(part, self._scorer(part), self.method.unsupported)
+            if support and isinstance(self._scorer, CaseScorer):
+                cases = self._scorer.support(part, np.array([r.number if r.familiar else -1 for r in rankings]))
+                rankings = [replace(ranking, support=own) for ranking, own in zip(rankings, cases, strict=True)]
+            found += rankings
+        return found
+
+    def blind(self, questions: Questions) -> list[str]:
+        """The answers of a model that is trained and run without the images."""
+        known, nothing = self.experience, np.zeros((1, 1))
+        unseen = np.zeros(len(known.labels), int)
+        cases = Cases(fit_cases(known.vectors, nothing, known.sentence, unseen, known.labels, BLIND_PENALTY))
+        answers = []
+        for part in _parts(questions):
+            scores = cases.scores(cases.place(part.sentences.vectors, nothing, part.sentence, 0 * part.image))
+            answers += [ranking.answers[0] for ranking in self._ranked(part, scores, 0)]
+        return answers
+
+    def probabilities(self, ranking: Ranking) -> Array:
+        """Nothing is known about an unfamiliar question, so its choices are equally likely."""
+        if not ranking.familiar:
+            return np.full(len(ranking.scores), 1 / max(2, len(ranking.scores)))
+        found = self.temperatures
+        temperature = self.method.temperature if found is None else found.closed if ranking.closed else found.open
+        return probabilities(ranking.scores, temperature)
+
+    @cached_property
+    def _scorer(self) -> Scorer:
+        return self.method.scorer(self.weights, self.device)
+
+    def _ranked(self, questions: Questions, scores: Array, unsupported: float) -> list[Ranking]:
+        choices = list(map(self.experience.choices, questions.sentences.texts, questions.sentences.vectors))
+        rows = zip(questions.sentence, scores, strict=True)
+        return [self._ranking(choices[index], row, unsupported) for index, row in rows]
+
+    def _ranking(self, choices: Choices, scores: Array, unsupported: float) -> Ranking:
+        if isinstance(choices.known, np.ndarray):
+            numbers = choices.known
+        else:
+            numbers = np.array([named[scores[named].argmax()] for named in choices.known], int)
+        values = np.append(scores[numbers], np.full(len(choices.unknown), unsupported))
+        order = np.argsort(-values, kind="stable")[:MOST_RANKED]
+        names = self.experience.answers
+        answers = [names[numbers[i]] if i < len(numbers) else choices.unknown[i - len(numbers)] for i in order]
+        best = int(numbers[order[0]]) if order[0] < len(numbers) else -1
+        ranked = np.append(values[order], [] if choices.closed else min(unsupported, values.max()))
+        return Ranking(answers, ranked, best, choices.closed, choices.familiar and best >= 0, choices.nearest)
+
+
+def _parts(questions: Questions) -> Iterator[Questions]:
+    return (questions[start : start + ROWS_AT_ONCE] for start in range(0, len(questions), ROWS_AT_ONCE))

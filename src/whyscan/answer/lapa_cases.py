@@ -1,0 +1,59 @@
+"""The default: `w * LaPA's probability + (1 - w) * sum_i alpha_i k(x, x_i)`, over the training questions."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+import numpy as np
+from pydantic import Field
+
+from whyscan.answer.kernel import Cases, Pairs, Support, fit_cases
+from whyscan.answer.lapa import Lapa
+from whyscan.answer.method import Scorer, Task
+from whyscan.answer.questions import Questions
+from whyscan.answer.space import ImageSpace
+from whyscan.arrays import Array, Weights, part, under
+
+MOST_SUPPORT = 3
+
+
+class LapaCases(Lapa, frozen=True):
+    head_weight: float = Field(0.35, ge=0, lt=1)
+    """`w`. At 0 no network is trained."""
+    penalty: float = Field(0.003, ge=1e-4)
+
+    temperature: ClassVar[float] = 0.25
+    unsupported: ClassVar[float] = 0.0
+
+    def fit(self, task: Task, questions: Questions, labels: Array, answers: Sequence[str]) -> Weights:
+        space = ImageSpace.fit(questions.features)
+        points = space.place(questions.features)
+        cases = fit_cases(
+            questions.sentences.vectors, points, questions.sentence, questions.image, labels, self.penalty
+        )
+        head = super().fit(task, questions, labels, answers) if self.head_weight else under("space", vars(space))
+        return head | under("cases", cases)
+
+    def scorer(self, weights: Weights, device: str) -> "CaseScorer":
+        return CaseScorer(weights, super().scorer(weights, device) if self.head_weight else None, self.head_weight)
+
+
+class CaseScorer:
+    def __init__(self, weights: Weights, head: Scorer | None, head_weight: float) -> None:
+        self.space, self.cases = ImageSpace(**part("space", weights)), Cases(part("cases", weights))
+        self.head, self.head_weight = head, head_weight
+
+    def __call__(self, questions: Questions) -> Array:
+        scores = (1 - self.head_weight) * self.cases.scores(self._pairs(questions))
+        if self.head:
+            scores += self.head_weight * (1 + np.tanh(self.head(questions) / 2)) / 2  # the sigmoid
+        return scores
+
+    def support(self, questions: Questions, answers: Array) -> list[list[Support]]:
+        return [
+            [Support(case.row, case.likeness, case.contribution * (1 - self.head_weight)) for case in cases]
+            for cases in self.cases.support(self._pairs(questions), answers, MOST_SUPPORT)
+        ]
+
+    def _pairs(self, questions: Questions) -> Pairs:
+        points = self.space.place(questions.features)
+        return self.cases.place(questions.sentences.vectors, points, questions.sentence, questions.image)

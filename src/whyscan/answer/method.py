@@ -1,0 +1,59 @@
+"""The interface of a method that answers questions."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import ClassVar, TypeAlias
+
+from pydantic import BaseModel, Field
+
+from whyscan.answer.questions import Questions
+from whyscan.arrays import Array, Weights
+from whyscan.encoders.preprocess import Preprocessing
+from whyscan.encoders.sentences import TextModel
+from whyscan.knowledge.graph import Graph
+
+SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+
+Scorer: TypeAlias = Callable[[Questions], Array]
+"""(rows, answers), on any scale. Each row depends on its own image and question alone."""
+
+
+@dataclass(frozen=True)
+class Task:
+    text: TextModel
+    graph: Graph
+    seed: int
+    backbone: Path
+    preprocessing: Preprocessing
+    device: str
+    checkpoints: Path
+    """A folder for this very run, which a long fit may keep its progress in."""
+
+
+class AnswerMethod(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
+    """Fields are settings, which `--option NAME=VALUE` reaches. All that it learns is in the arrays of `fit`."""
+
+    text_encoder: str = SENTENCE_ENCODER
+    folds: int | None = Field(None, ge=0, le=5)
+    """How many folds are held out in turn, for calibration. By default, as many as bring enough questions."""
+
+    temperature: ClassVar[float] = 2.0
+    """For its scores, before any calibration."""
+    unsupported: ClassVar[float] = -4.0
+    """The score of an answer that nothing speaks for, which an option gets that training never gave as an answer."""
+    fine_tunes: ClassVar[bool] = False
+    """If so, it is given pixels, and takes so long that it is fitted once."""
+
+    @abstractmethod
+    def fit(self, task: Task, questions: Questions, labels: Array, answers: Sequence[str]) -> Weights:
+        """`labels` has each row's place among `answers`, which are those of these rows, the commonest first."""
+
+    @abstractmethod
+    def scorer(self, weights: Weights, device: str) -> Scorer: ...
+
+    @property
+    def sentence_encoder(self) -> str:
+        """The frozen model that says how alike two questions are."""
+        return self.text_encoder

@@ -1,0 +1,146 @@
+"""A trained answerer, as the command and `whyscan.Answerer` both use it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from whyscan.answer.description import AnswerDescription
+from whyscan.answer.experience import Experience
+from whyscan.answer.head import Head, Ranking
+from whyscan.answer.questions import Questions
+from whyscan.answer.registry import make_method
+from whyscan.answer.reply import Alternative, Reply, SupportingCase
+from whyscan.api.encoding import CHUNK, open_encoder, warn_of_another_window
+from whyscan.arrays import Weights, part, under
+from whyscan.data.places import place_of
+from whyscan.data.records import distinct
+from whyscan.encoders.backbone import Backbone
+from whyscan.encoders.engines import EngineChoice
+from whyscan.encoders.image_encoder import Encoded, ImageEncoder
+from whyscan.encoders.pixel_reader import PixelReader
+from whyscan.encoders.preprocess import Preprocessing
+from whyscan.encoders.sentences import TextModel
+from whyscan.errors import UnreadableImageError, WhyscanError
+from whyscan.images.read import Source
+from whyscan.images.reading import Reading
+from whyscan.model_folder import Saved, write_model
+from whyscan.progress import log
+from whyscan.settings import Runtime
+
+MOST_ALTERNATIVES = 4
+
+
+class AnswerModel:
+    """It has no backbone where the method brings its own image encoder."""
+
+    def __init__(self, description: AnswerDescription, head: Head, text: TextModel, backbone: Backbone | None) -> None:
+        self.description, self.head, self.text, self.backbone = description, head, text, backbone
+        self._readers: dict[tuple[Runtime, Reading], ImageEncoder | PixelReader] = {}
+
+    @classmethod
+    def load(cls, saved: Saved, method: object = None, backbone: str | None = None) -> "AnswerModel":
+        """`backbone` is needed where its folder has moved."""
+        said = saved.described(AnswerDescription)
+        if method not in (None, said.method):
+            raise WhyscanError(f"The model {saved.folder} was trained with {said.method}. Leave out the method.")
+        tuned = make_method(said.method, said.preset, said.options).fine_tunes
+        opened = None if tuned else said.backbone.reopen(backbone, said.preprocessing, saved.folder)
+        if said.calibration is None:
+            log.warning("This model's probabilities are not calibrated: no questions were held out in training.")
+        return _unpacked(said, saved.weights, opened)
+
+    def save(self, folder: Path, *, force: bool = False) -> None:
+        from whyscan.report.answer_card import answer_card
+
+        said = self.description
+        write_model(folder, said.model_dump(mode="json"), self._weights(), answer_card(said), force=force)
+
+    def replies(
+        self, sources: Sequence[Source], texts: Sequence[str], runtime: Runtime, reading: Reading | None = None
+    ) -> list[Reply]:
+        """One for each pair. By default, images are read as the training images were."""
+        reader = self._reader(runtime, reading or self.description.reading)
+        images, places = distinct(sources)
+        image_of, replies = np.array(places, int), {}
+        for start, results in _chunks(reader.stream(images)):
+            read = {start + n: result for n, result in enumerate(results) if isinstance(result, Encoded)}
+            rows = np.flatnonzero((image_of >= start) & (image_of < start + len(results))).tolist()
+            for row in rows:
+                if isinstance(result := results[places[row] - start], UnreadableImageError):
+                    replies[row] = Reply("unreadable", error=result.cause)
+            if rows := [row for row in rows if places[row] in read]:
+                seen = reader.unpack([result.rows for result in read.values()])
+                questions = Questions.encode(
+                    seen, np.searchsorted(list(read), image_of[rows]), [texts[row] for row in rows], self.text
+                )
+                for row, ranking in zip(rows, self.head.rank(questions, support=True), strict=True):
+                    replies[row] = replace(
+                        reply_of(self.head, ranking, find=runtime.cache), slice=read[places[row]].slice
+                    )
+        return [replies[row] for row in range(len(places))]
+
+    def _reader(self, runtime: Runtime, reading: Reading) -> ImageEncoder | PixelReader:
+        warn_of_another_window(reading, self.description.reading)
+        if (runtime, reading) not in self._readers:
+            self._readers = {
+                (runtime, reading): open_reader(self.backbone or self.description.preprocessing, runtime, reading)
+            }
+            if (device := EngineChoice.make(runtime.device, runtime.precision).device) != self.head.device:
+                self.head = replace(self.head, device=device)
+        return self._readers[runtime, reading]
+
+    def _weights(self) -> Weights:
+        own = under("head", self.head.weights) | under("training", self.head.experience.pack())
+        return own | under("text", self.text.pack())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """For `copy` and scikit-learn's worker processes: a loaded engine cannot travel."""
+        return _unpacked, (self.description, self._weights(), self.backbone)
+
+
+def open_reader(eye: Backbone | Preprocessing, runtime: Runtime, reading: Reading) -> ImageEncoder | PixelReader:
+    return open_encoder(eye, runtime, reading, regions=True) if isinstance(eye, Backbone) else PixelReader(eye, reading)
+
+
+def reply_of(head: Head, ranking: Ranking, *, find: bool = False) -> Reply:
+    """With `find`, the supporting images are looked for on this computer."""
+    known, chances = head.experience, head.probabilities(ranking).tolist()
+    support = []
+    for case in ranking.support:
+        question, digest = known.texts[known.sentence[case.row]], known.digests[known.image[case.row]]
+        path = place_of(digest) if find else None
+        support.append(SupportingCase(question, ranking.answers[0], path, digest, case.likeness, case.contribution))
+    return Reply(
+        "ok" if ranking.familiar else "unfamiliar",
+        ranking.answers[0],
+        chances[0],
+        tuple(map(Alternative, ranking.answers[1 : 1 + MOST_ALTERNATIVES], chances[1:])),
+        tuple(support),
+        known.texts[ranking.nearest],
+    )
+
+
+def _unpacked(said: AnswerDescription, weights: Weights, backbone: Backbone | None) -> AnswerModel:
+    method = make_method(said.method, said.preset, said.options)
+    head = Head(
+        method,
+        Experience.unpack(said.answers, part("training", weights)),
+        part("head", weights),
+        "cpu",
+        said.calibration,
+    )
+    return AnswerModel(said, head, TextModel.unpack(part("text", weights)), backbone)
+
+
+def _chunks(
+    stream: Iterator[Encoded | UnreadableImageError],
+) -> Iterator[tuple[int, list[Encoded | UnreadableImageError]]]:
+    """A few hundred images at a time, so that memory does not grow with the job."""
+    start = 0
+    while results := list(islice(stream, CHUNK)):
+        yield start, results
+        start += len(results)

@@ -1,0 +1,58 @@
+"""When two answers, or two questions, are the same."""
+
+import re
+import string
+import unicodedata
+
+from whyscan.data.records import name_key
+from whyscan.errors import WhyscanError
+
+MOST_LETTERS = 500
+ARTICLES = ("a", "an", "the")
+NUMBERS = {
+    word: str(number)
+    for number, word in enumerate(
+        re.findall(
+            r"\w+",
+            "zero one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen "
+            "seventeen eighteen nineteen twenty",
+        )
+    )
+}
+_WORD = re.compile(
+    r"\d+(?:[.,/]\d+)+"  # 2.5 is not 25
+    r"|[+<>\u2264\u2265%]|(?<![^\s(])-(?=\d)|(?<=\w)-(?![\w-])"  # ER+ is not ER-, and -5 is not 5
+    rf"|[^\s{re.escape(string.punctuation)}\u2010-\u2027\u2264\u2265\u3001\u3002\ufffd]+"
+)
+
+
+def words(text: str) -> list[str]:
+    """In lower case, without punctuation or articles, with number words as digits. The A of "type A" stays."""
+    found = _WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-"))
+    kept = [word for word in found[:-1] if word not in ARTICLES] + found[-1:]
+    return [NUMBERS.get(word, word.removesuffix(".0")) for word in kept]
+
+
+def answer_key(answer: str) -> str:
+    """Answers match if their keys do. Spaces count only between digits, so `X-ray`, `x ray` and `xray` are one."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words(answer))) or name_key(answer)
+
+
+def plain_question(question: str) -> str:
+    """What the text encoder reads: neither letter case nor a question mark changes an answer."""
+    return name_key(question).strip(" ?.!")
+
+
+def question_problem(question: str) -> str | None:
+    if len(question) > MOST_LETTERS:
+        return f"the question is above the limit of {MOST_LETTERS} characters"
+    if not any(letter.isalnum() for letter in question):
+        return "the question is empty"
+    return "the question is not valid text" if re.search("[\ud800-\udfff]", question) else None
+
+
+def check_question(question: object, which: str = "") -> str:
+    problem = question_problem(question) if isinstance(question, str) else "the question is not text"
+    if problem:
+        raise WhyscanError(f"{(which + problem).capitalize()}. Ask in a few words, such as 'Which organ is this?'")
+    return str(question)
