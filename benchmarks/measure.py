@@ -17,6 +17,7 @@ class Run:
     seconds: float
     gigabytes: float
     output: str
+    messages: str
 
     @property
     def json(self) -> Any:
@@ -34,7 +35,9 @@ def python(*arguments: object) -> Run:
         messages.seek(0)
         if status:
             raise SystemExit(f"{arguments} failed:\n{messages.read()}")
-        return Run(seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, output.read())
+        return Run(
+            seconds, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9, output.read(), messages.read()
+        )
 
 
 def whyscan(*arguments: object) -> Run:

@@ -1,5 +1,6 @@
 """Small random backbones, and pictures that even they can tell apart."""
 
+import csv
 import string
 import zlib
 
@@ -33,19 +34,25 @@ def write_classes(folder, counts, seed=0):
     return paths
 
 
-def save_tiny_backbone(folder, family, seed=0):
-    import torch
+def _letter_tokenizer():
     import transformers
     from tokenizers import Tokenizer, models, processors
 
     letters = {token: number for number, token in enumerate(["<pad>", "<unk>", *string.printable, "<end>"])}
     tokenizer = Tokenizer(models.BPE(letters, [], unk_token="<unk>"))
     tokenizer.post_processor = processors.TemplateProcessing("$A <end>", special_tokens=[("<end>", letters["<end>"])])
-    wrapped = transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<pad>", eos_token="<end>")
+    return transformers.PreTrainedTokenizerFast(tokenizer_object=tokenizer, pad_token="<pad>", eos_token="<end>")
+
+
+def save_tiny_backbone(folder, family, seed=0):
+    import torch
+    import transformers
+
+    wrapped = _letter_tokenizer()
     wrapped.save_pretrained(folder)
 
     shape = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2}
-    tokens = {"vocab_size": len(letters), "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": letters["<end>"]}
+    tokens = {"vocab_size": len(wrapped), "pad_token_id": 0, "bos_token_id": 1, "eos_token_id": wrapped.eos_token_id}
     towers = {
         "text_config": shape | tokens | {"num_hidden_layers": 1, "max_position_embeddings": 96},
         "vision_config": shape | {"num_hidden_layers": 6, "image_size": 32, "patch_size": 8},
@@ -65,3 +72,52 @@ def save_tiny_backbone(folder, family, seed=0):
     model.save_pretrained(folder)
     processor.save_pretrained(folder)
     return folder
+
+
+def save_tiny_text_encoder(folder, family="bert"):
+    """Its tokens are letters, so questions that share words come out alike."""
+    import torch
+    import transformers
+
+    wrapped = _letter_tokenizer()
+    wrapped.save_pretrained(folder)
+    shape = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_hidden_layers": 1}
+    config = transformers.AutoConfig.for_model(family, **shape, vocab_size=len(wrapped), pad_token_id=0)
+    torch.manual_seed(0)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    return folder
+
+
+def save_tiny_swin(folder):
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    config = transformers.SwinConfig(image_size=32, embed_dim=8, depths=[1, 1], num_heads=[1, 2], window_size=4)
+    transformers.SwinModel(config).save_pretrained(folder)
+    transformers.ViTImageProcessorPil(size={"height": 32, "width": 32}).save_pretrained(folder)
+    return folder
+
+
+def questions_about(colour):
+    return [
+        ("What colour is it?", colour),
+        ("Is the picture red?", "yes" if colour == "red" else "no"),
+        ("Which fruit has this colour?", {"red": "cherry", "blue": "blueberry", "green": "lime"}[colour]),
+    ]
+
+
+def write_questions(folder, images=(("train", 4), ("test", 2))):
+    """A table of three questions about each of so many images of each colour."""
+    rows = [("image", "question", "answer", "split", "category")]
+    for seed, (split, number) in enumerate(images):
+        for path in write_classes(folder / f"pictures-{seed}", dict.fromkeys(COLOURS, number), seed):
+            for pair in questions_about(path.parent.name):
+                rows.append((path.relative_to(folder).as_posix(), *pair, split, pair[0].split()[0]))
+    return write_table(folder / "questions.csv", rows)
+
+
+def write_table(file, rows):
+    with file.open("w", newline="", encoding="utf-8") as opened:
+        csv.writer(opened).writerows(rows)
+    return file

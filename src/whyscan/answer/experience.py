@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from whyscan.answer.familiarity import Vocabulary
+from whyscan.answer.familiarity import NEIGHBOURS, is_familiar
 from whyscan.answer.forms import Form, Option, form_of
 from whyscan.answer.questions import Questions
 from whyscan.arrays import Array, Weights, from_text, to_text
@@ -17,7 +17,6 @@ from whyscan.data.wording import answer_key
 
 # If so many training questions of a form, the nearest, were never answered within it, their answers replace its own.
 FEWEST_FOR_A_HABIT, ENOUGH_FOR_A_HABIT = 3, 6
-NEAREST_FOR_A_HABIT = 32
 
 
 @dataclass(frozen=True)
@@ -82,9 +81,10 @@ class Experience:
 
     def choices(self, text: str, vector: Array) -> Choices:
         form, likeness = form_of(text), self.vectors @ vector
-        nearest = int(likeness.argmax())
-        familiar = self._vocabulary.is_familiar(text, float(likeness[nearest]))
-        if habit := self._habit(form, likeness):
+        near = np.argsort(-likeness, kind="stable")[:NEIGHBOURS].tolist()
+        nearest = near[0]
+        familiar = is_familiar(text, [self.texts[index] for index in near], float(likeness[nearest]))
+        if habit := self._habit(form, near):
             return Choices(bool(form.options), [np.array([answer]) for answer in habit], (), familiar, nearest)
         if not form.options:
             allowed = self._open_answers if form.kind == "open" else np.arange(len(self.answers))
@@ -108,10 +108,10 @@ class Experience:
         found = [self.numbers[key] for key in option.keys if key in self.numbers]
         return found[:1] if option.whole and found and option.keys[0] in self.numbers else found
 
-    def _habit(self, form: Form, likeness: Array) -> list[int]:
+    def _habit(self, form: Form, near: list[int]) -> list[int]:
         """Some tables answer "Is it benign?" with TRUE, or "Left or right?" with L."""
         given: list[int] = []
-        for index in np.argsort(-likeness, kind="stable")[:NEAREST_FOR_A_HABIT] if form.options else ():
+        for index in near if form.options else ():
             own = form_of(self.texts[index])
             if own.kind == form.kind:
                 answers = self.labels[self.sentence == index]
@@ -129,7 +129,3 @@ class Experience:
     @cached_property
     def _open_answers(self) -> Array:
         return np.flatnonzero([Form("open").allows(key) for key in self._keys])
-
-    @cached_property
-    def _vocabulary(self) -> Vocabulary:
-        return Vocabulary(self.texts)

@@ -1,12 +1,14 @@
 """Whether a question is like any in training."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 
 from whyscan.answer.forms import ASKING, LINKS, OR, VERBS
 from whyscan.data.wording import words
 
-# Cosines to the nearest training question. One new word can change the subject, so with one it takes more.
-ALIKE, ALIKE_WITH_A_NEW_WORD = 0.55, 0.8
+NEIGHBOURS, CLOSEST = 32, 8
+# Cosines to the nearest training question. A word that no neighbour has can change the subject, so it takes more.
+ALIKE, ALIKE_WITH_A_NEW_WORD = 0.6, 0.8
 # Words that can be added to a question without changing what it asks.
 FILLERS = {*VERBS, *ASKING, *LINKS, *OR} | {
     *("this", "these", "those", "it", "its", "there", "here", "s", "be", "been", "being", "and", "with", "any", "some"),
@@ -29,14 +31,50 @@ FILLERS = {*VERBS, *ASKING, *LINKS, *OR} | {
 }
 
 
-class Vocabulary:
-    def __init__(self, questions: Iterable[str]) -> None:
-        self.stems = {_stem(word) for question in questions for word in words(question)} | set(map(_stem, FILLERS))
+# A text encoder hardly notices these, yet each can turn an answer round. So one of the closest must have it.
+PIVOTS = {
+    *(
+        "no",
+        "not",
+        "non",
+        "t",
+        "never",
+        "without",
+        "absent",
+        "free",
+        "clear",
+        "missing",
+        "except",
+        "normal",
+        "abnormal",
+    ),
+    *("left", "right", "upper", "lower", "top", "bottom", "anterior", "posterior", "benign", "malignant", "unhealthy"),
+    *(
+        "large",
+        "larger",
+        "largest",
+        "big",
+        "bigger",
+        "biggest",
+        "small",
+        "smaller",
+        "smallest",
+        "least",
+        "less",
+        "fewer",
+    ),
+    *("increased", "decreased", "hyperdense", "hypodense", "hyperintense", "hypointense", "regular", "irregular"),
+}
 
-    def is_familiar(self, question: str, nearest: float) -> bool:
-        all_known = self.stems.issuperset(map(_stem, words(question)))
-        return nearest >= (ALIKE if all_known else ALIKE_WITH_A_NEW_WORD)
+
+def is_familiar(question: str, neighbours: Sequence[str], cosine: float) -> bool:
+    """`neighbours` are the nearest training questions in order, and `cosine` is to the first."""
+    asked = _stems(words(re.sub(r"\b(yes or no|or not?)\W*$", "", question, flags=re.I))) - _stems(FILLERS)
+    known = [_stems(words(text)) for text in neighbours]
+    if (asked & _stems(PIVOTS)).difference(*known[:CLOSEST]):
+        return False
+    return cosine >= (ALIKE_WITH_A_NEW_WORD if asked.difference(*known) else ALIKE)
 
 
-def _stem(word: str) -> str:
-    return word.removesuffix("s")
+def _stems(some: Iterable[str]) -> set[str]:
+    return {word.removesuffix("s") for word in some}

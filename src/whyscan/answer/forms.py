@@ -19,7 +19,7 @@ STEM = VERBS | LINKS | _set("this it these they there")
 NEGATIONS = _set("no non not")
 OR = _set("or vs versus")
 # "Is there an effusion or a pneumothorax?" is as often answered with no.
-EXISTENCE = _set("there any anything evidence sign signs either contain contains see")
+EXISTENCE = _set("there any anything evidence sign signs either contain contains see can")
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,7 @@ class Form:
 
 
 def form_of(question: str) -> Form:
+    question = re.sub(r"\((?![^()]*\b(or|vs)\b)[^()]*\)", " ", question)  # an aside, unless it lists the options
     pieces = re.split(r"[,:;?()]|\.(?!\d)| - ", re.sub(r"\b(vs)\.|\band/or\b", r"\1 ", question, flags=re.I))
     clauses = [found for piece in pieces if (found := words(piece))]
     if not clauses:
@@ -79,15 +80,17 @@ def _options(clauses: list[list[str]]) -> tuple[Option, ...]:
     # "T1 weighted or T2 weighted": a word that both have names neither.
     shared = first[-1] in others[0][1:] and len(first) > 1 and first[-2] not in STEM
     shared &= others[0][0] not in NEGATIONS or others[0][1:2] != first[-1:]
+    before = -2 - others[0][1:].index(first[-1]) if shared else -1
     stems = [first, first[:-1]] if shared else [first]
     heads = [stem[-n:] for stem in stems for n in range(len(stem), 0, -1) if not shared or stem[-n:] != first[-1:]]
     last = _core(others[-1])
     tails = [last[start:stop] for start in range(1, len(last)) for stop in range(start + 1, len(last) + 1)]
-    shown = first if marked else first[-2 - others[0][1:].index(first[-1]) :] if shared else first[-1:]
+    shown = first if marked else [word for word in first[before:] if word not in STEM] or first[-1:]
     options = [_option(shown, [*heads, *(head + tail for head in heads[-3:] for tail in tails)], marked)]
     for part in others:
         bare = part[1:] if part[0] in LINKS else part
-        starts = [phrase[:n] for phrase in (part, bare) for n in range(len(phrase), 0, -1)]
+        lead = [first[-2], *part] if first[-2:-1] and first[-2] in LINKS else part  # "in the bowel or the vessels"
+        starts = [phrase[:n] for phrase in (part, bare, lead) for n in range(len(phrase), 0, -1)]
         # "the left lung or the left kidney": nor does `left`.
         starts = [phrase for phrase in starts if phrase == part or phrase != first[-2:-1]]
         options.append(_option(_core(part), [*starts, *(part + tail for tail in tails)], marked))

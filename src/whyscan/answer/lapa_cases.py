@@ -1,7 +1,7 @@
 """The default: `w * LaPA's probability + (1 - w) * sum_i alpha_i k(x, x_i)`, over the training questions."""
 
 from collections.abc import Sequence
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 from pydantic import Field
@@ -14,11 +14,12 @@ from whyscan.answer.space import ImageSpace
 from whyscan.arrays import Array, Weights, part, under
 
 MOST_SUPPORT = 3
+HEAD_WEIGHTS = (0.2, 0.0, 0.4)
 
 
 class LapaCases(Lapa, frozen=True):
-    head_weight: float = Field(0.35, ge=0, lt=1)
-    """`w`. At 0 no network is trained."""
+    head_weight: float | None = Field(None, ge=0, lt=1)
+    """`w`. By default it is chosen on held-out questions. At 0 no network is trained."""
     penalty: float = Field(0.003, ge=1e-4)
 
     temperature: ClassVar[float] = 0.25
@@ -30,11 +31,15 @@ class LapaCases(Lapa, frozen=True):
         cases = fit_cases(
             questions.sentences.vectors, points, questions.sentence, questions.image, labels, self.penalty
         )
-        head = super().fit(task, questions, labels, answers) if self.head_weight else under("space", vars(space))
+        head = super().fit(task, questions, labels, answers) if self.head_weight != 0 else under("space", vars(space))
         return head | under("cases", cases)
 
     def scorer(self, weights: Weights, device: str) -> "CaseScorer":
-        return CaseScorer(weights, super().scorer(weights, device) if self.head_weight else None, self.head_weight)
+        return CaseScorer(weights, super().scorer(weights, device) if self.head_weight else None, self.head_weight or 0)
+
+    def variants(self) -> Sequence[Self]:
+        wanted = HEAD_WEIGHTS if self.head_weight is None else [self.head_weight]
+        return [self.model_copy(update={"head_weight": weight}) for weight in wanted]
 
 
 class CaseScorer:

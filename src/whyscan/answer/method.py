@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, TypeAlias
+from typing import ClassVar, Self, TypeAlias
 
 from pydantic import BaseModel, Field
 
@@ -52,6 +52,10 @@ class AnswerMethod(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=Fa
 
     @abstractmethod
     def scorer(self, weights: Weights, device: str) -> Scorer: ...
+
+    def variants(self) -> Sequence[Self]:
+        """Settings to choose from on held-out questions, the usual ones first. All share this one's weights."""
+        return [self]
 
     @property
     def sentence_encoder(self) -> str:

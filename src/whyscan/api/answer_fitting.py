@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from whyscan.answer.description import AnswerDescription, GraphUsed, Training
-from whyscan.answer.holding_out import FEWEST_GROUPS, Fold, train_head
+from whyscan.answer.holding_out import FEWEST_GROUPS, Tried, train_head
 from whyscan.answer.lapa_paper import LapaPaper
 from whyscan.answer.method import AnswerMethod, Task
 from whyscan.answer.questions import Questions
@@ -69,8 +69,7 @@ class AnswerRecipe:
 @dataclass(frozen=True)
 class FittedAnswerer:
     model: AnswerModel
-    questions: Questions
-    folds: list[Fold]
+    held_out: list[Tried]
     checkpoints: Path
 
     def drop_checkpoints(self) -> None:
@@ -101,8 +100,8 @@ def fit_answerer(recipe: AnswerRecipe, asked: SurveyedQuestions, runtime: Runtim
     ]
     checkpoints = _checkpoint_folder(run, method, graph, asked)
     task = Task(text, graph, int(recipe.seed), folder, preprocessing, choice.device, checkpoints)
-    head, folds = train_head(method, task, questions, answers, asked.groups)
-    if not folds:
+    head, held_out = train_head(method, task, questions, answers, asked.groups)
+    if not held_out:
         log.warning(
             "The probabilities are not calibrated: no questions were held out. That takes at least %d images that are "
             "not of one patient, nor copies of one another%s.",
@@ -118,7 +117,7 @@ def fit_answerer(recipe: AnswerRecipe, asked: SurveyedQuestions, runtime: Runtim
         reading=reading,
         method=method_name(recipe.method, recipe.preset),
         preset=recipe.preset,
-        options=method.model_dump(mode="json"),
+        options=head.method.model_dump(mode="json"),
         answers=tuple(known.answers),
         graph=GraphUsed(source=graph.source, nodes=len(graph.nodes), edges=len(graph.edges)),
         calibration=head.temperatures,
@@ -130,7 +129,7 @@ def fit_answerer(recipe: AnswerRecipe, asked: SurveyedQuestions, runtime: Runtim
             seed=int(recipe.seed),
         ),
     )
-    return FittedAnswerer(AnswerModel(description, head, text, backbone), questions, folds, checkpoints)
+    return FittedAnswerer(AnswerModel(description, head, text, backbone), held_out, checkpoints)
 
 
 def _open_backbone(name: str | None, method: AnswerMethod) -> tuple[Backbone | None, Path, BackboneUsed, Preprocessing]:

@@ -17,7 +17,7 @@ from whyscan.evaluate.answers import Answered, AnswerEvaluation, right_answers
 from whyscan.images.reading import Reading
 from whyscan.settings import Runtime
 
-REWORDING = 0.7  # the cosine from which two questions about one image count as the same
+REWORDING = 0.6  # the cosine from which two questions about one image count as the same
 
 
 def evaluate_answers(

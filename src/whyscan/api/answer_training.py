@@ -3,8 +3,6 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from whyscan.answer.description import HeldOut
 from whyscan.api.answer_fitting import AnswerRecipe, FittedAnswerer, fit_answerer
 from whyscan.api.answer_model import AnswerModel, reply_of
@@ -54,7 +52,7 @@ def train_answerer(
     if not asked.cases:
         raise NothingReadableError(TRAIN, unreadable)
     fitted = fit_answerer(recipe, asked, runtime)
-    model, evaluations = fitted.model, [_held_out(fitted, asked, dataset)] if fitted.folds else []
+    model, evaluations = fitted.model, [_held_out(fitted, asked, dataset)] if fitted.held_out else []
     wanted = {VAL: selection.fraction is None, TEST: score_test}
     for split in filter(wanted.get, dataset.splits):
         try:
@@ -75,18 +73,17 @@ def _sample(cases: list[Case], selection: Selection, seed: int) -> list[Case]:
 
 
 def _held_out(fitted: FittedAnswerer, asked: SurveyedQuestions, dataset: Dataset) -> AnswerEvaluation:
-    rows = {}
-    for fold in fitted.folds:
-        for row, ranking, blind in zip(
-            fold.rows, fold.rankings, fold.head.blind(fitted.questions[fold.rows]), strict=True
-        ):
-            case = asked.cases[row]
-            rows[row] = Answered(
-                case, reply_of(fold.head, ranking), blind, right_answers(case, fold.head.experience.numbers)
-            )
-    order = np.sort(list(rows))
-    grouped_by = dataset.grouped_by(asked.images.cases)
-    return AnswerEvaluation(HELD_OUT, [rows[row] for row in order], asked.groups[order], grouped_by, calibrated=True)
+    rows = [
+        Answered(
+            case := asked.cases[tried.row],
+            reply_of(tried.head, tried.ranking),
+            tried.blind,
+            right_answers(case, tried.head.experience.numbers),
+        )
+        for tried in fitted.held_out
+    ]
+    groups = asked.groups[[tried.row for tried in fitted.held_out]]
+    return AnswerEvaluation(HELD_OUT, rows, groups, dataset.grouped_by(asked.images.cases), calibrated=True)
 
 
 def _summary(evaluation: AnswerEvaluation) -> HeldOut:

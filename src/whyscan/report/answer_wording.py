@@ -30,9 +30,14 @@ def categories(evaluation: AnswerEvaluation) -> list[tuple[str, ...]]:
 
 def model_facts(description: AnswerDescription) -> list[tuple[str, str]]:
     training, graph, options = description.training, description.graph, description.options
-    used = options["latent_prompt"] and options["prior_knowledge"] and options.get("head_weight", 1)
+    weight = options.get("head_weight")
+    used = options["latent_prompt"] and options["prior_knowledge"] and weight != 0
     return [
-        ("Method", f"{description.method}, preset {description.preset}"),
+        (
+            "Method",
+            f"{description.method}, preset {description.preset}"
+            + (f", head weight {weight}" if weight is not None else ""),
+        ),
         ("Backbone", backbone_name(description.backbone)),
         ("Text encoder", without_path(options["text_encoder"])),
         (
