@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 from hypothesis import HealthCheck, settings
-from tiny import save_tiny_backbone, write_classes
+from tiny import save_tiny_backbone, save_tiny_text_encoder, write_classes, write_questions
 
 from whyscan.cli.main import main
 
@@ -28,6 +28,30 @@ def siglip(tmp_path_factory):
 @pytest.fixture(scope="session")
 def clip(tmp_path_factory):
     return save_tiny_backbone(tmp_path_factory.mktemp("clip"), "clip")
+
+
+@pytest.fixture(scope="session")
+def bert(tmp_path_factory):
+    return save_tiny_text_encoder(tmp_path_factory.mktemp("bert"))
+
+
+@pytest.fixture(scope="session")
+def small(siglip, bert):
+    """Options of `train` for a quick answerer."""
+    settings = (f"text_encoder={bert}", "steps=5", "width=16", "prompt_size=4", "folds=2")
+    return ["--backbone", siglip, *(word for setting in settings for word in ("--option", setting))]
+
+
+@pytest.fixture
+def questions(tmp_path):
+    return write_questions(tmp_path / "asked")
+
+
+@pytest.fixture
+def answerer(run, questions, small, tmp_path):
+    trained = run("train", questions, "-o", tmp_path / "answerer", *small)
+    assert trained.status == 0, trained.err
+    return tmp_path / "answerer"
 
 
 @pytest.fixture

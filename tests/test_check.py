@@ -1,5 +1,6 @@
 """Leaks, shortcuts and burnt-in text."""
 
+import base64
 import io
 import json
 import shutil
@@ -113,6 +114,7 @@ def test_a_patient_on_both_sides_is_a_leak(run, siglip, tmp_path):
         put(tmp_path / f"data/{split}/{'ab'[number % 2]}/{number}", dicom(scan(number), PatientID=f"P{patient}"))
     [shared] = run("check", tmp_path / "data", "--json").json["shared_patients"]
     assert (shared["path"], shared["patient"]) == (str(tmp_path / "data/test/a/8"), "P0")
+    assert "  P0: " in run("check", tmp_path / "data").out
     run("train", tmp_path / "data", "-o", tmp_path / "model", "--backbone", siglip, "--method", "zero-shot")
     assert run("evaluate", tmp_path / "model", tmp_path / "data", "--json").json["clean"]["counts"] == [0, 1]
 
@@ -208,3 +210,20 @@ def test_pictures_that_may_show_a_name_are_listed_and_kept_out_of_a_report(run, 
     run("evaluate", model, data, "--report", report := tmp_path / "r.html", "--with-images")
     assert report.read_text().count("<img") == 8
     assert "Burnt-in text is likely in 2 images" in report.read_text()
+
+
+def test_a_reports_pictures_have_the_window_that_was_scored(run, model, tmp_path):
+    put(tmp_path / "ct/red/1", dicom(scan(0).astype(np.int16), Modality="CT"))
+    for window, grey in (("5000,10", 0), ("-5000,10", 255)):
+        run(
+            "evaluate",
+            model,
+            tmp_path / "ct",
+            "--report",
+            page := tmp_path / f"{grey}.html",
+            "--with-images",
+            "--window",
+            window,
+        )
+        shown = Image.open(io.BytesIO(base64.b64decode(page.read_text().split("base64,")[1].split('"')[0])))
+        assert shown.convert("L").getextrema() == (grey, grey)

@@ -45,6 +45,18 @@ def test_float_features_are_the_librarys(folder):
     np.testing.assert_allclose(ours.layers[:, 0], second[:, -16:].mean(1), atol=1e-5)
 
 
+@pytest.mark.parametrize(("precision", "within"), [("float", 1e-4), ("auto", 0.1)])
+def test_regions_are_the_means_of_a_middle_blocks_standardized_patches(folder, precision, within):
+    model, backbone = transformers.AutoModel.from_pretrained(folder), Backbone.open(str(folder))
+    pixels = torch.tensor(np.stack([backbone.facts.preprocessing(image) for image in PICTURES]))
+    with torch.no_grad():
+        third = model.vision_model(pixel_values=pixels, output_hidden_states=True).hidden_states[3][:, -16:]
+    quarters = torch.nn.functional.avg_pool2d(torch.layer_norm(third, [32]).mT.reshape(3, 32, 4, 4), 2)
+    ours = ImageEncoder(backbone, EngineChoice.make("cpu", precision, regions=True)).encode(PICTURES)
+    np.testing.assert_allclose(ours.coarse(2), quarters.flatten(2).mT, atol=within)
+    np.testing.assert_array_equal(ours.layers, encode(folder, precision).layers)
+
+
 def test_int8_features_agree_with_float(folder):
     assert isinstance(EngineChoice.make("cpu", "auto").load(Backbone.open(str(folder))), Int8Engine)
     ours, reference = encode(folder, "auto"), encode(folder, "float")

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import pytest
 import transformers
 from tiny import picture
 
+from whyscan import load
 from whyscan.encoders.backbone import Backbone
 from whyscan.settings import DEFAULT_BACKBONE
 
@@ -56,6 +58,27 @@ def test_the_demo_learns_and_ends_with_its_report(demo):
     scores = json.loads(whyscan("evaluate", folder / "model", folder / "images", "--json"))
     assert (scores["n"], scores["majority_accuracy"], scores["trained_on"]) == (40, 0.5, 0)
     assert scores["accuracy"] >= 0.85
+
+
+def test_the_demo_answers_a_question_in_new_words(demo):
+    assert re.search(r"Is there a blue patch in this lesion\?'?\nyes \(", demo[1])
+
+
+def test_an_answerer_works_offline_and_beats_the_blind_model(demo):
+    scores = json.loads(offline("evaluate", demo[0] / "answerer", demo[0] / "questions.csv", "--json")[0])
+    assert scores["accuracy"] >= 0.75
+    assert scores["blind_accuracy"] <= 0.55
+
+
+def test_questions_unlike_those_of_training_are_unfamiliar(demo):
+    model, image = load(demo[0] / "answerer"), min(demo[0].glob("images/test/suspicious/*"))
+    for question in ("does the lesion have black dots", "Are there black dots in the lesion?", "How many signs?"):
+        assert model.ask(image, question).status == "ok", question
+    strange = ("What is the patient's name?", "Is the patient pregnant?", "Does the lesion not have black dots?")
+    for question in (*strange, "Is it malignant or inflamed?", "Does the lesion have hair?"):
+        reply = model.ask(image, question)
+        assert (reply.status, reply.support) == ("unfamiliar", ()), question
+        assert reply.probability <= 0.5
 
 
 def test_predict_works_offline_and_imports_nothing_heavy(demo):
