@@ -36,7 +36,10 @@ def accuracy(data: Path, model: Path) -> None:
     scored = whyscan("evaluate", model, data, "--json")
     weight = json.loads((model / "model.json").read_bytes())["options"]["head_weight"]
     print(f"\n{data.name}: {trained.seconds:.0f} s, {max(trained.gigabytes, scored.gigabytes):.1f} GB, w = {weight}")
-    print(trained.output, {key: scored.json[key] for key in ("ece", "unfamiliar", "unseen_answers", "seen_questions")})
+    print(
+        trained.output,
+        {key: scored.json[key] for key in ("ece", "unsure", "unfamiliar", "unseen_answers", "seen_questions")},
+    )
     row("Questions", "n", "Accuracy", "95% interval", "Blind")
     for name, part in ({"all": scored.json} | scored.json["parts"]).items():
         if part:

@@ -261,3 +261,34 @@ def test_the_top_temperature_recovers_a_planted_one():
     scores = np.hstack([draw.normal(size=(4000, 4)), np.full((4000, 2), -np.inf)])
     right = draw.random(4000) < probabilities(scores, 0.5).max(axis=1)
     assert fit_top_temperature(scores, right, 2.0) == pytest.approx(0.5, rel=0.1)
+
+
+def test_a_question_borrows_no_confidence_from_the_others(estimator):
+    asked, answers = pairs(range(12))
+    images, coins = [image for image, _ in asked[::3]], np.random.default_rng(0).choice(["yes", "no"], 36).tolist()
+    asked += [(images[0], "Is the picture broken?"), *((image, "Is the picture lucky?") for image in images)]
+    model = estimator(head_weight=0, folds=5).fit(asked, [*answers, "yes", *coins])
+    for question, status, sure in [
+        ("red", "ok", True),
+        ("broken", "unsure", False),
+        ("red inside out", "unsure", False),
+        ("lucky", "ok", False),
+    ]:
+        replies = model.ask_all([(picture(colour, 99), f"Is the picture {question}?") for colour in COLOURS])
+        assert [(reply.status, reply.probability > 0.8) for reply in replies] == [(status, sure)] * 3, question
+
+
+def test_train_names_answers_that_can_never_be_given(run, questions, small, tmp_path):
+    with questions.open("a") as file:
+        file.write("pictures-0/red/0.png,Is the picture red?,a bit,train,\n")
+    assert "Is the picture red? a bit" in run("train", questions, "-o", tmp_path / "m", *small).err
+
+
+def test_evaluate_says_when_patients_could_not_be_compared(run, questions, small, tmp_path):
+    header, *rows = csv.reader(questions.open())
+    for split in ("train", "test"):
+        own = [[*row[:3], f"P{number // 3}"] for number, row in enumerate(row for row in rows if row[3] == split)]
+        write_table(questions.with_stem(split), [[*header[:3], "patient"], *own])
+    run("train", questions.parent, "-o", tmp_path / "m", *small)
+    assert run("evaluate", tmp_path / "m", questions.parent, "--json").json["seen_images"] == 18
+    assert "patients could not be compared" in run("evaluate", tmp_path / "m", questions.with_stem("test")).out

@@ -80,7 +80,7 @@ def test_the_loss_is_binary_cross_entropy_plus_a_tenth_of_the_consistency_loss()
         output = model(*inputs())
         chances, prompt, target = (
             output.logits.sigmoid().numpy(),
-            model.to_text(output.prompt).numpy(),
+            output.prompt.numpy(),
             model.answers.numpy()[answers],
         )
     entropy = -np.log(np.where(np.eye(5, dtype=bool)[answers], chances, 1 - chances)).sum(axis=1).mean()

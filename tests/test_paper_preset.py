@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -60,3 +61,20 @@ def test_a_killed_run_goes_on_to_the_same_model_and_no_other_run_takes_its_check
 
 def test_a_backbone_of_another_family_is_refused(run, paper, siglip, questions, tmp_path):
     run("train", questions, "-o", tmp_path / "m", *paper, "--backbone", siglip).refused("Swin")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+def test_two_processes_train_one_model(run, paper, questions, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    launch = ["-m", "torch.distributed.run", "--nproc_per_node=2", "--master_addr=127.0.0.1", f"--master_port={port}"]
+    train = ["-m", "whyscan", "train", questions, "-o", tmp_path / "m", "--device", "cpu", *paper]
+    done = subprocess.run(
+        [sys.executable, *launch, *train],
+        env=os.environ | {"GLOO_SOCKET_IFNAME": "lo"},
+        capture_output=True,
+        text=True,
+        timeout=200,
+    )
+    assert (done.returncode, done.stdout.count("Saved")) == (0, 1), done.stderr
+    assert run("evaluate", tmp_path / "m", questions, "--json").json["accuracy"] >= 0.9

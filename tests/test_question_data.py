@@ -69,8 +69,15 @@ def test_a_column_called_question_does_not_by_itself_make_a_table_of_questions(t
     assert not read_dataset(write_table(tmp_path / "t.csv", rows)).has_questions
     assert read_dataset(write_table(tmp_path / "t.csv", [*rows, ("a.png", "Mass?", "y")])).has_questions
     table = write_table(tmp_path / "t.csv", [(*row, "answer" if row == rows[0] else "no") for row in rows])
-    assert read_dataset(table).has_questions
-    assert not read_dataset(table, Layout(label_column="label")).has_questions
+    assert not read_dataset(table).has_questions
+    assert read_dataset(table, Layout(label_column="answer")).has_questions
+
+
+def test_each_split_may_have_its_own_format(tmp_path):
+    save(tmp_path / "a.png")
+    write_table(tmp_path / "train.csv", [("image", "question", "answer"), ("a.png", "Why?", "so")])
+    (tmp_path / "test.jsonl").write_text('{"image": "a.png", "question": "Is it?", "answer": true}')
+    assert read_dataset(tmp_path).splits == ["train", "test"]
 
 
 def test_slake_is_read_in_english_with_its_graph(tmp_path):

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from whyscan.answer.experience import Experience
-from whyscan.answer.familiarity import is_familiar
+from whyscan.answer.familiarity import is_familiar, topic_of
 from whyscan.answer.forms import form_of
 from whyscan.answer.questions import Questions
 from whyscan.data.wording import answer_key
@@ -21,6 +21,9 @@ from whyscan.encoders.sentences import Sentences
         ("X-Ray", "x ray", "an xray"),
         ("Right Lung,Upper Left", "right lung, upper left"),
         ("2.5cm", "2.5 cm"),
+        (".5", "0.5"),
+        ("Yes", "TRUE", "y"),
+        ("Type A dissection", "a type a dissection"),
     ],
 )
 def test_answers_match_whatever_their_case_punctuation_articles_and_number_words(same):
@@ -45,6 +48,7 @@ def test_answers_that_mean_different_things_stay_apart():
         "-",
         "?",
     ]
+    different += [".5", "5", "+/-", "+", "A+", "A-lines", "lines", "type A dissection", "type dissection"]
     assert len(set(map(answer_key, different))) == len(different)
 
 
@@ -54,6 +58,8 @@ def test_answers_that_mean_different_things_stay_apart():
         ("yes/no", "Is the heart enlarged?"),
         ("yes/no", "does the picture contain liver"),
         ("yes/no", "Any fracture?"),
+        ("yes/no", "When the patient is supine, is there an effusion?"),
+        ("yes/no", "Is the mass 5 cm or larger?"),
         ("yes/no", "In this image, is there a mass which compresses the ventricle?"),
         ("yes/no", "Was contrast given or not?"),
         ("yes/no", "Can you see the liver?"),
@@ -76,7 +82,9 @@ def offered(question, rows=None):
     """Each choice as the answers that name it."""
     rows = rows or [("What is it?", answer) for answer in ANSWERS]
     texts, sentence = np.unique([text for text, _ in rows], return_inverse=True)
-    asked = Questions(np.zeros(1), Sentences(texts.tolist(), np.ones((len(texts), 1)), ()), 0 * sentence, sentence)
+    asked = Questions(
+        np.zeros(1), Sentences(texts.tolist(), np.ones((len(texts), 1)), ()), np.arange(len(rows)), sentence
+    )
     known = Experience.of(asked, [answer for _, answer in rows])
     choices = known.choices(question, np.ones(1))
     return sorted(
@@ -109,11 +117,38 @@ def test_an_open_question_is_never_offered_yes_or_no():
     assert offered("Which organ is this?") == sorted(ANSWERS[2:])
 
 
-def test_a_table_that_never_answers_within_the_form_keeps_its_own_answers():
-    rows = [("Is it benign?", "TRUE"), ("Is it benign?", "FALSE"), ("Left or right?", "L"), ("Left or right?", "R")] * 4
-    assert offered("Is it benign?", rows) == ["FALSE", "TRUE"]
-    assert offered("Left or right?", rows) == ["L", "R"]
-    assert offered("Is the trachea midline?", [("Is the trachea midline?", "midline"), *rows[2:4]]) == ["no", "yes"]
+@pytest.mark.parametrize(
+    ("question", "answers"),
+    [
+        ("Is it benign?", ["N", "Y"]),
+        ("Is it benign?", ["no", "present"]),
+        ("Is there an effusion?", ["Yes, left", "Yes, right", "no"]),
+        ("Left or right?", ["L", "R"]),
+        ("Is it left or right?", ["bilateral", "left", "right"]),
+        ("Is the dissection type A or type B?", ["type A", "type B"]),
+        ("ER+ or ER-?", ["ER+", "ER-"]),
+        ("What about an effusion?", ["no", "yes"]),
+    ],
+)
+def test_every_answer_that_training_gave_again_and_again_can_be_given(question, answers):
+    assert offered(question, [(question, answer) for answer in answers] * 3) == answers
+
+
+def test_a_stray_answer_does_not_open_a_yes_no_question():
+    assert offered("Is it midline?", [("Is it midline?", answer) for answer in ("yes", "yes", "midline")]) == [
+        "no",
+        "yes",
+    ]
+
+
+def test_only_fillers_leave_a_question_the_same():
+    assert topic_of("Does the picture contain lungs?") == topic_of("is there a lung")
+    different = [
+        *("Is there a lung?", "Is there lung cancer?", "Where is the lung?", "Is the lung unhealthy?"),
+        *("Is there a left effusion?", "Is there a right effusion?", "Is it over 6 mm?", "Is it over 30 mm?"),
+        *("Is the liver bigger than the heart?", "Is the heart bigger than the liver?"),
+    ]
+    assert len(set(map(topic_of, different))) == len(different)
 
 
 def test_a_new_word_takes_a_closer_match_and_a_negation_is_never_new():

@@ -13,9 +13,18 @@ class _Part(BaseModel, frozen=True, allow_inf_nan=False):
     pass
 
 
-class Temperatures(_Part, frozen=True):
+class Pair(_Part, frozen=True):
     closed: float = Field(gt=0)
     open: float = Field(gt=0)
+
+
+class Temperatures(_Part, frozen=True):
+    """By the reply's status."""
+
+    ok: Pair
+    unsure: Pair
+    topics: dict[str, float] = {}
+    """For the questions that have shown that they need their own."""
 
 
 class GraphUsed(_Part, frozen=True):

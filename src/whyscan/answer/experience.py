@@ -5,32 +5,41 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 
-from whyscan.answer.familiarity import NEIGHBOURS, is_familiar
-from whyscan.answer.forms import Form, Option, form_of
+from whyscan.answer.familiarity import NEIGHBOURS, is_familiar, topic_of
+from whyscan.answer.forms import YES_NO, Form, Option, form_of
 from whyscan.answer.questions import Questions
 from whyscan.arrays import Array, Weights, from_text, to_text
 from whyscan.data.records import one_form
 from whyscan.data.wording import answer_key
 
-# If so many training questions of a form, the nearest, were never answered within it, their answers replace its own.
-FEWEST_FOR_A_HABIT, ENOUGH_FOR_A_HABIT = 3, 6
+FEWEST_TO_KNOW = 5  # images that training asked a question about. With fewer, the score is mostly other questions'
+FEWEST_FOR_A_HABIT = 3  # images for which it gave an answer that the question's form does not offer
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How a wording relates to training."""
+
+    status: Literal["ok", "unsure", "unfamiliar"]
+    closed: bool
+    topic: str
+    nearest: int
+    """The training wording that is most like it."""
 
 
 @dataclass(frozen=True)
 class Choices:
     """What one wording may be answered with."""
 
-    closed: bool
+    standing: Standing
     known: Sequence[Array] | Array
     """For each choice, the known answers that name it. For an open question, one array of them."""
-    unknown: Sequence[str]
+    unknown: Sequence[str] = ()
     """Its options that were never an answer in training."""
-    familiar: bool
-    nearest: int
-    """The training wording that is most like it."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +60,7 @@ class Experience:
         keys = [answer_key(answer) for answer in answers]
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
         for key, answer in zip(keys, answers, strict=True):
-            spellings[key][key if key in ("yes", "no") else one_form(answer)] += 1
+            spellings[key][key if key in ("yes", "no") and len(answer) > 1 else one_form(answer)] += 1
         numbers = {key: n for n, key in enumerate(sorted(spellings, key=lambda key: (-spellings[key].total(), key)))}
         return cls(
             [spellings[key].most_common(1)[0][0] for key in numbers],
@@ -80,21 +89,41 @@ class Experience:
         return {answer_key(answer): number for number, answer in enumerate(self.answers)}
 
     def choices(self, text: str, vector: Array) -> Choices:
-        form, likeness = form_of(text), self.vectors @ vector
+        form, topic, likeness = form_of(text), topic_of(text), self.vectors @ vector
+        given = self._given.get(topic, {})
+        if form.kind == "unclear" and given and {self._keys[answer] for answer in given} <= {"yes", "no"}:
+            form = Form("yes/no", YES_NO)  # "Lung healthy?"
+        known, unknown = self._offered(form, given)
         near = np.argsort(-likeness, kind="stable")[:NEIGHBOURS].tolist()
-        nearest = near[0]
-        familiar = is_familiar(text, [self.texts[index] for index in near], float(likeness[nearest]))
-        if habit := self._habit(form, near):
-            return Choices(bool(form.options), [np.array([answer]) for answer in habit], (), familiar, nearest)
+        familiar = given or is_familiar(text, [self.texts[index] for index in near], float(likeness[near[0]]))
+        practised = len(set().union(*given.values())) >= FEWEST_TO_KNOW
+        standing = Standing(
+            "unfamiliar" if not (familiar and len(known)) else "ok" if practised else "unsure",
+            bool(form.options),
+            topic,
+            near[0],
+        )
+        return Choices(standing, known if len(known) or unknown else np.arange(len(self.answers)), unknown)
+
+    def out_of_reach(self) -> list[int]:
+        """The training rows whose answer is never offered for their question."""
+        offered = []
+        for text in self.texts:
+            form, given = form_of(text), self._given[topic_of(text)]
+            offered.append({answer for answer in given if form.allows(self._keys[answer]) or _is_habit(given[answer])})
+        return [
+            row
+            for row, (own, answer) in enumerate(zip(self.sentence, self.labels, strict=True))
+            if answer not in offered[own]
+        ]
+
+    def _offered(self, form: Form, given: dict[int, set[int]]) -> tuple[list[Array] | Array, list[str]]:
+        """Some tables answer "Left or right?" with L, or with `bilateral`. What training did again and again stays."""
+        habits = [answer for answer, images in given.items() if _is_habit(images)]
         if not form.options:
-            allowed = self._open_answers if form.kind == "open" else np.arange(len(self.answers))
-            return Choices(
-                False,
-                allowed if len(allowed) else np.arange(len(self.answers)),
-                (),
-                familiar and len(allowed) > 0,
-                nearest,
-            )
+            return np.union1d(self._open_answers, habits).astype(int) if form.kind == "open" else np.arange(
+                len(self.answers)
+            ), []
         known, unknown, taken = [], [], set[int]()
         for option in form.options:
             if named := [answer for answer in self._naming(option) if answer not in taken]:
@@ -102,25 +131,20 @@ class Experience:
                 taken.update(named)
             else:
                 unknown.append(option.text)
-        return Choices(True, known, list(dict.fromkeys(unknown)), familiar and bool(known), nearest)
+        own = [np.array([answer]) for answer in habits if answer not in taken]
+        return known + own, [] if own else list(dict.fromkeys(unknown))
 
     def _naming(self, option: Option) -> list[int]:
         found = [self.numbers[key] for key in option.keys if key in self.numbers]
         return found[:1] if option.whole and found and option.keys[0] in self.numbers else found
 
-    def _habit(self, form: Form, near: list[int]) -> list[int]:
-        """Some tables answer "Is it benign?" with TRUE, or "Left or right?" with L."""
-        given: list[int] = []
-        for index in near if form.options else ():
-            own = form_of(self.texts[index])
-            if own.kind == form.kind:
-                answers = self.labels[self.sentence == index]
-                if any(own.allows(self._keys[answer]) for answer in np.unique(answers)):
-                    return []
-                given += answers.tolist()
-                if len(given) >= ENOUGH_FOR_A_HABIT:
-                    break
-        return sorted(set(given)) if len(given) >= FEWEST_FOR_A_HABIT * len(set(given)) > 0 else []
+    @cached_property
+    def _given(self) -> dict[str, dict[int, set[int]]]:
+        """For each topic and each answer, the images."""
+        topics, found = list(map(topic_of, self.texts)), dict[str, dict[int, set[int]]]()
+        for own, answer, image in zip(self.sentence.tolist(), self.labels.tolist(), self.image.tolist(), strict=True):
+            found.setdefault(topics[own], {}).setdefault(answer, set()).add(image)
+        return found
 
     @cached_property
     def _keys(self) -> list[str]:
@@ -129,3 +153,7 @@ class Experience:
     @cached_property
     def _open_answers(self) -> Array:
         return np.flatnonzero([Form("open").allows(key) for key in self._keys])
+
+
+def _is_habit(images: set[int]) -> bool:
+    return len(images) >= FEWEST_FOR_A_HABIT

@@ -1,7 +1,9 @@
-"""Whether a question is like any in training."""
+"""What a question is about, and whether it is like any in training."""
 
+import hashlib
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
 
 from whyscan.answer.forms import ASKING, LINKS, OR, VERBS
 from whyscan.data.wording import words
@@ -10,10 +12,10 @@ NEIGHBOURS, CLOSEST = 32, 8
 # Cosines to the nearest training question. A word that no neighbour has can change the subject, so it takes more.
 ALIKE, ALIKE_WITH_A_NEW_WORD = 0.6, 0.8
 # Words that can be added to a question without changing what it asks.
-FILLERS = {*VERBS, *ASKING, *LINKS, *OR} | {
+FILLERS = {*VERBS, *LINKS} - {"near", "than"} | {
     *("this", "these", "those", "it", "its", "there", "here", "s", "be", "been", "being", "and", "with", "any", "some"),
     *("i", "me", "we", "you", "please", "tell", "say", "think", "about", "within", "inside", "kind", "type", "sort"),
-    *("image", "picture", "photo", "photograph", "scan", "film", "study", "slice", "figure", "radiograph", "imaged"),
+    *("image", "picture", "scan", "study", "slice", "figure", "imaged"),
     *("see", "seen", "show", "shown", "showing", "look", "looking", "appear", "visible", "present", "contain", "exist"),
     *(
         "depict",
@@ -44,6 +46,7 @@ PIVOTS = {
         "free",
         "clear",
         "missing",
+        "lack",
         "except",
         "normal",
         "abnormal",
@@ -67,14 +70,30 @@ PIVOTS = {
 }
 
 
+def topic_of(question: str) -> str:
+    """The same for wordings that differ only in fillers. It is a hash, so that it can stand in `model.json`."""
+    said = ["what" if word == "which" else "or" if word in OR else word for word in _content(question)]
+    ordered = said if {"than", "near"} & {*said} else sorted(set(said))  # "Is A bigger than B?"
+    return hashlib.sha256(" ".join(ordered).encode()).hexdigest()[:12]
+
+
 def is_familiar(question: str, neighbours: Sequence[str], cosine: float) -> bool:
     """`neighbours` are the nearest training questions in order, and `cosine` is to the first."""
-    asked = _stems(words(re.sub(r"\b(yes or no|or not?)\W*$", "", question, flags=re.I))) - _stems(FILLERS)
-    known = [_stems(words(text)) for text in neighbours]
-    if (asked & _stems(PIVOTS)).difference(*known[:CLOSEST]):
+    asked, known = set(_content(question)) - ASKING - OR, [_content(text) for text in neighbours]
+    pivots = {word for word in asked if word in _PIVOTS or word[0].isdigit()}
+    if pivots.difference(*known[:CLOSEST]):
         return False
     return cosine >= (ALIKE_WITH_A_NEW_WORD if asked.difference(*known) else ALIKE)
 
 
-def _stems(some: Iterable[str]) -> set[str]:
-    return {word.removesuffix("s") for word in some}
+@lru_cache(4096)
+def _content(question: str) -> tuple[str, ...]:
+    stems = map(_stem, words(re.sub(r"\b(yes or no|or not?)\W*$", "", question, flags=re.I)))
+    return tuple(stem for stem in stems if stem not in _FILLERS)
+
+
+def _stem(word: str) -> str:
+    return word.removesuffix("s") if len(word) > 3 and word not in OR else word
+
+
+_FILLERS, _PIVOTS = set(map(_stem, FILLERS)), set(map(_stem, PIVOTS))

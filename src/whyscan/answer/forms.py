@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from whyscan.data.wording import answer_key, words
+from whyscan.data.wording import joined, words
 
 
 def _set(text: str) -> frozenset[str]:
@@ -20,6 +20,7 @@ NEGATIONS = _set("no non not")
 OR = _set("or vs versus")
 # "Is there an effusion or a pneumothorax?" is as often answered with no.
 EXISTENCE = _set("there any anything evidence sign signs either contain contains see can")
+BOUND = re.compile(r"\d\S* (\S+ )?or (more|less|fewer|larger|smaller|bigger|greater|higher|lower|above|below|older)$")
 
 
 @dataclass(frozen=True)
@@ -52,18 +53,25 @@ def form_of(question: str) -> Form:
     if not clauses:
         return Form("unclear")
     # "In this image, is ...": the question starts at its verb.
-    start = next((n for n, clause in enumerate(clauses) if clause[0] in VERBS or ASKING & {*clause}), 0)
+    start = next((n for n, clause in enumerate(clauses) if _asks(clause)), 0)
     first, *rest = clauses[start:]
     said = [word for clause in (first, *rest) for word in clause]
     request = first[1:2] == ["you"] and bool((COMMANDS | ASKING) & {*first[2:5]})
     closed = first[0] in VERBS | {"any", "anything"} and not request and "what" not in first
-    if re.search(r"\b(yes or no|or not$|or no$)", " ".join(said)):
+    if re.search(r"\b(yes or no|or not?$)", " ".join(said)) or (closed and BOUND.search(" ".join(said))):
         return Form("yes/no", YES_NO)
     is_open = not closed and not request and bool(ASKING & {*first} or first[0] in COMMANDS)
     if options := _options(rest if is_open or request else [first, *rest]):
         either = closed and EXISTENCE & {*said[: min(said.index(word) for word in OR if word in said)]}
         return Form("either/or", options + YES_NO * bool(either))
     return Form("yes/no", YES_NO) if closed else Form("open" if is_open else "unclear")
+
+
+def _asks(clause: list[str]) -> bool:
+    """Not so "When the patient is supine"."""
+    if clause[0] in ("when", "where") and not VERBS.intersection(clause[1:2]):
+        return False
+    return clause[0] in VERBS or bool(ASKING & {*clause})
 
 
 def _options(clauses: list[list[str]]) -> tuple[Option, ...]:
@@ -103,5 +111,5 @@ def _core(part: list[str]) -> list[str]:
 
 
 def _option(shown: list[str], phrases: list[list[str]], whole: bool) -> Option:
-    keys = dict.fromkeys(answer_key(" ".join(phrase)) for phrase in (shown, *phrases))
+    keys = dict.fromkeys(joined(phrase) for phrase in (shown, *phrases))
     return Option(" ".join(shown), tuple(key for key in keys if key not in ("yes", "no")), whole)

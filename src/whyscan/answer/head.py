@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from whyscan.answer.description import Temperatures
-from whyscan.answer.experience import Choices, Experience
+from whyscan.answer.description import Pair, Temperatures
+from whyscan.answer.experience import Choices, Experience, Standing
 from whyscan.answer.kernel import Cases, Support, fit_cases
 from whyscan.answer.lapa_cases import CaseScorer
 from whyscan.answer.method import AnswerMethod, Scorer, Task
@@ -19,6 +19,7 @@ from whyscan.learn.calibration import probabilities
 ROWS_AT_ONCE = 256
 MOST_RANKED = 200  # choices. Those below hold next to no probability
 BLIND_PENALTY = 0.3
+DOUBT = 8  # times the usual temperature, for a question that training hardly asked
 
 
 @dataclass(frozen=True)
@@ -27,13 +28,15 @@ class Ranking:
 
     answers: Sequence[str]
     scores: Array
-    """For an open question there is one more, for an answer that is none of these."""
+    """For an open question, or a single choice, there is one more, for an answer that is none of these."""
     number: int
     """Of the best among the known answers, or -1."""
-    closed: bool
-    familiar: bool
-    nearest: int
+    standing: Standing
     support: Sequence[Support] = ()
+
+    @property
+    def familiar(self) -> bool:
+        return self.standing.status != "unfamiliar"
 
 
 @dataclass(frozen=True)
@@ -78,9 +81,12 @@ class Head:
         """Nothing is known about an unfamiliar question, so its choices are equally likely."""
         if not ranking.familiar:
             return np.full(len(ranking.scores), 1 / max(2, len(ranking.scores)))
-        found = self.temperatures
-        temperature = self.method.temperature if found is None else found.closed if ranking.closed else found.open
-        return probabilities(ranking.scores, temperature)
+        temperatures, standing = self.temperatures or usual_temperatures(self.method), ranking.standing
+        pair = temperatures.ok if standing.status == "ok" else temperatures.unsure
+        usual = pair.closed if standing.closed else pair.open
+        return probabilities(
+            ranking.scores, temperatures.topics.get(standing.topic, usual) if standing.status == "ok" else usual
+        )
 
     @cached_property
     def _scorer(self) -> Scorer:
@@ -101,8 +107,15 @@ class Head:
         names = self.experience.answers
         answers = [names[numbers[i]] if i < len(numbers) else choices.unknown[i - len(numbers)] for i in order]
         best = int(numbers[order[0]]) if order[0] < len(numbers) else -1
-        ranked = np.append(values[order], [] if choices.closed else min(unsupported, values.max()))
-        return Ranking(answers, ranked, best, choices.closed, choices.familiar and best >= 0, choices.nearest)
+        standing = choices.standing if best >= 0 else replace(choices.standing, status="unfamiliar")
+        ranked = np.append(values[order], [] if standing.closed and len(order) > 1 else min(unsupported, values.max()))
+        return Ranking(answers, ranked, best, standing)
+
+
+def usual_temperatures(method: AnswerMethod) -> Temperatures:
+    """Before any question is held out."""
+    usual, doubting = method.temperature, DOUBT * method.temperature
+    return Temperatures(ok=Pair(closed=usual, open=usual), unsure=Pair(closed=doubting, open=doubting))
 
 
 def _parts(questions: Questions) -> Iterator[Questions]:

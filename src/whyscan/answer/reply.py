@@ -30,7 +30,7 @@ class SupportingCase:
 class Reply:
     """`whyscan ask --json` prints the same fields."""
 
-    status: Literal["ok", "unfamiliar", "unreadable"]
+    status: Literal["ok", "unsure", "unfamiliar", "unreadable"]
     answer: str | None = None
     probability: float | None = None
     alternatives: tuple[Alternative, ...] = ()

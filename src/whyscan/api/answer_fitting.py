@@ -11,8 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from whyscan.answer.calibration import Tried
 from whyscan.answer.description import AnswerDescription, GraphUsed, Training
-from whyscan.answer.holding_out import FEWEST_GROUPS, Tried, train_head
+from whyscan.answer.experience import Experience
+from whyscan.answer.holding_out import FEWEST_GROUPS, train_head
 from whyscan.answer.lapa_paper import LapaPaper
 from whyscan.answer.method import AnswerMethod, Task
 from whyscan.answer.questions import Questions
@@ -29,7 +31,7 @@ from whyscan.encoders.engines import EngineChoice
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.encoders.pretrained import load_image_processor
 from whyscan.encoders.sentences import TextModel
-from whyscan.errors import UnreadableImageError, WhyscanError
+from whyscan.errors import UnreadableImageError, WhyscanError, count, some
 from whyscan.images.reading import AS_SAVED, Reading
 from whyscan.knowledge.graph import Graph, read_graph
 from whyscan.learn.options import check_seed
@@ -102,12 +104,13 @@ def fit_answerer(recipe: AnswerRecipe, asked: SurveyedQuestions, runtime: Runtim
     task = Task(text, graph, int(recipe.seed), folder, preprocessing, choice.device, checkpoints)
     head, held_out = train_head(method, task, questions, answers, asked.groups)
     if not held_out:
+        cause = f"That takes {FEWEST_GROUPS} images that are not of one patient, nor copies of one another"
+        cause += ", and with this preset some hundreds of questions" * method.fine_tunes
         log.warning(
-            "The probabilities are not calibrated: no questions were held out. That takes at least %d images that are "
-            "not of one patient, nor copies of one another%s.",
-            FEWEST_GROUPS,
-            ", and with this preset some hundreds of questions" * method.fine_tunes,
+            "The probabilities are not calibrated: no questions were held out. %s.",
+            "folds is 0" if method.folds == 0 else cause,
         )
+    _warn_of_answers_out_of_reach(head.experience)
     if runtime.cache and backbone:
         remember_places((image.digest, case.source) for image, case in zip(images.seen, images.cases, strict=True))
     known = head.experience
@@ -130,6 +133,18 @@ def fit_answerer(recipe: AnswerRecipe, asked: SurveyedQuestions, runtime: Runtim
         ),
     )
     return FittedAnswerer(AnswerModel(description, head, text, backbone), held_out, checkpoints)
+
+
+def _warn_of_answers_out_of_reach(known: Experience) -> None:
+    if rows := known.out_of_reach():
+        examples = dict.fromkeys(
+            f"{known.texts[known.sentence[row]]} {known.answers[known.labels[row]]}" for row in rows
+        )
+        log.warning(
+            "%s cannot be given, being rare and outside what the question offers: %s.",
+            count(len(rows), "training answer"),
+            some(map(repr, examples), 3),
+        )
 
 
 def _open_backbone(name: str | None, method: AnswerMethod) -> tuple[Backbone | None, Path, BackboneUsed, Preprocessing]:

@@ -115,12 +115,12 @@ def reply_of(head: Head, ranking: Ranking, *, find: bool = False) -> Reply:
         path = place_of(digest) if find else None
         support.append(SupportingCase(question, ranking.answers[0], path, digest, case.likeness, case.contribution))
     return Reply(
-        "ok" if ranking.familiar else "unfamiliar",
+        ranking.standing.status,
         ranking.answers[0],
         chances[0],
         tuple(map(Alternative, ranking.answers[1 : 1 + MOST_ALTERNATIVES], chances[1:])),
         tuple(support),
-        known.texts[ranking.nearest],
+        known.texts[ranking.standing.nearest],
     )
 
 

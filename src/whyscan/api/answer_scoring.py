@@ -55,7 +55,7 @@ def evaluate_answers(
         groups=found.groups[image_of],
         grouped_by=dataset.grouped_by(images),
         calibrated=model.head.temperatures is not None,
-        uncompared=found.audit.uncompared,
+        gaps=found.audit.gaps,
         unreadable=scored.unreadable,
     )
 

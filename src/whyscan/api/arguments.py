@@ -65,7 +65,7 @@ def as_answers(given: Any, questions: int) -> list[str]:
             raise WhyscanError(
                 f"Answer {number} (counting from 0) is missing, or is not a few words or a number. Mend it."
             )
-    return [("no", "yes")[int(answer)] if isinstance(answer, bool | np.bool_) else str(answer) for answer in answers]
+    return list(map(str, answers))
 
 
 def as_patients(given: Any, images: int) -> list[str | None]:

@@ -54,6 +54,8 @@ def audit_images(digests: set[str], scored: Surveyed, training: Surveyed, *, cac
         copy_of=dict.fromkeys(trained_on) | found,
         same_patient=frozenset(places[index] for index in leaks.same_patient),
         uncompared=len(digests - {image.digest for image in seen}),
+        patients_uncompared=any(case.patient for case in scored.cases)
+        and digests != {image.digest for _, image in trained},
         with_text=[places[index] for index, image in enumerate(scored.seen) if image.has_text],
         shortcut=find_shortcut([seen[i].acquisition for i in once], [named[i].label for i in once], groups[once]),
     )

@@ -58,6 +58,8 @@ def show_reply(reply: "Reply") -> None:
         say("No answer: the question is unfamiliar. Training had none like it, or none of its possible answers.")
         say(f"The nearest training question: {reply.nearest_question}")
         return
+    if reply.status == "unsure":
+        say(f"Unsure: training hardly asked this, if at all. Its nearest question: {reply.nearest_question}")
     say(f"{reply.answer} ({probability(reply.probability or 0)})" + (f", on {reply.slice}" if reply.slice else ""))
     others = [other for other in reply.alternatives if other.probability >= LEAST_SHOWN]
     if others:

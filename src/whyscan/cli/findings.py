@@ -1,10 +1,12 @@
 """Showing what `check` found."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from whyscan.cli.terminal import say, say_table
 from whyscan.data.files import by_reason
-from whyscan.errors import count
+from whyscan.data.records import name_key
+from whyscan.errors import count, some
 from whyscan.evaluate.findings import Findings
 from whyscan.report import wording
 
@@ -48,6 +50,9 @@ def _facts(findings: Findings) -> list[tuple[str, str]]:
         ("Files", ", ".join(f"{images:,} {kind}" for kind, images in findings.kinds.items()) or "none can be read"),
         ("Groups", f"{findings.groups:,}, by {findings.dataset.grouped_by(findings.cases)}"),
     ]
+    if findings.dataset.has_questions:
+        answers = Counter(name_key(case.label) for case in findings.dataset.cases).most_common()
+        facts.append(("Answers", some(f"{answer} ({times:,})" for answer, times in answers)))
     facts += [("CT window", str(findings.window))] if findings.window else []
     for concept, ticks in findings.concepts.items():
         facts.append(("Concept", f"{concept}: {ticks['present']:,} present, {ticks['absent']:,} absent"))

@@ -55,11 +55,24 @@ def predict(
         say_json(records)
     elif not output:
         say_table([(row.source or "", row.question, *_shown(reply)) for row, reply in zip(rows, replies, strict=True)])
-    errors = {
-        (str(row.source or "a row"), reply.error) for row, reply in zip(rows, replies, strict=True) if reply.error
+    bad = {
+        (row.source, reply.error)
+        for row, reply, problem in zip(rows, replies, problems, strict=True)
+        if reply.error and not problem
     }
-    finish(UnreadableImageError(*error) for error in sorted(errors))
+    finish(
+        [
+            *(
+                UnreadableImageError(f"question {number}", problem)
+                for number, problem in enumerate(problems, 1)
+                if problem
+            ),
+            *(UnreadableImageError(str(source), error) for source, error in sorted(bad)),
+        ]
+    )
 
 
 def _shown(reply: Reply) -> tuple[str | None, str]:
-    return (reply.answer, probability(reply.probability or 0)) if reply.status == "ok" else (f"({reply.status})", "")
+    if reply.status in ("unfamiliar", "unreadable"):
+        return f"({reply.status})", ""
+    return reply.answer, probability(reply.probability or 0) + " (unsure)" * (reply.status == "unsure")

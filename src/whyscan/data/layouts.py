@@ -8,7 +8,14 @@ from pathlib import Path
 from whyscan.data import coop, sheets
 from whyscan.data.files import no_scans
 from whyscan.data.folders import read_folders
-from whyscan.data.label_rows import GROUPS_OUTSIDE, IMAGE_COLUMNS, LABEL_COLUMNS, open_labels
+from whyscan.data.label_rows import (
+    ANSWER_COLUMNS,
+    GROUPS_OUTSIDE,
+    IMAGE_COLUMNS,
+    LABEL_COLUMNS,
+    QUESTION_COLUMNS,
+    open_labels,
+)
 from whyscan.data.listed import read_listed
 from whyscan.data.matched import read_matched
 from whyscan.data.patients import classes_are_patients, named_like_patients, with_patients
@@ -96,6 +103,12 @@ def _read(place: Path, layout: Layout, series: str | None) -> Dataset:
 
 def _read_table(table: Table, folder: Path, layout: Layout, series: str | None) -> Dataset:
     if not holds_questions(table, layout):
+        for answers in table.named(ANSWER_COLUMNS) if table.named(QUESTION_COLUMNS) and not layout.label_column else ():
+            log.warning(
+                "The labels of %s are used. For its questions, give --label-column %s.",
+                table.file,
+                table.header[answers],
+            )
         return (read_matched if layout.match else read_listed)(table, folder, layout, series)
     if layout.match:
         raise WhyscanError(f"{table.file} holds questions, which --match cannot place. Give each row its image's path.")

@@ -20,10 +20,17 @@ def split_of(file: Path) -> str | None:
 
 
 def split_files(folder: Path) -> list[Path]:
-    """In the first format that there are any of."""
-    named = [file for file in sorted(folder.iterdir()) if split_of(file) and file.is_file()]
-    by_format = ([file for file in named if file.suffix.lower() == suffix] for suffix in SUFFIXES)
-    return next(filter(None, by_format), [file for file in [folder / PUBLISHED_WHOLE] if file.is_file()])
+    """For each split, those in the first format that it has any of."""
+    named = [
+        file
+        for file in sorted(folder.iterdir())
+        if split_of(file) and file.suffix.lower() in SUFFIXES and file.is_file()
+    ]
+    first: dict[str | None, str] = {}
+    for file in sorted(named, key=lambda file: SUFFIXES.index(file.suffix.lower())):
+        first.setdefault(split_of(file), file.suffix.lower())
+    chosen = [file for file in named if first[split_of(file)] == file.suffix.lower()]
+    return chosen or [file for file in [folder / PUBLISHED_WHOLE] if file.is_file()]
 
 
 def read_question_set(folder: Path, layout: Layout) -> Dataset | None:

@@ -34,12 +34,14 @@ class Unanswered:
 
 
 def holds_questions(table: Table, layout: Layout) -> bool:
-    """It has answers, unless --label-column picks something else, or it asks several things of one image."""
-    questions = table.named(QUESTION_COLUMNS)
+    """It has answers and no other label, or --label-column picks the answers, or it asks several things of an image."""
+    questions, answers = table.named(QUESTION_COLUMNS), table.named(ANSWER_COLUMNS)
     if not questions:
         return False
-    if answers := table.named(ANSWER_COLUMNS):
-        return not layout.label_column or not set(answers).isdisjoint(table.named([layout.label_column]))
+    if answers and layout.label_column:
+        return not set(answers).isdisjoint(table.named([layout.label_column]))
+    if answers and set(table.named(LABEL_COLUMNS)) <= set(table.named(CATEGORY_COLUMNS)):
+        return True
     asked = defaultdict(set)
     for column in table.named([layout.image_column] if layout.image_column else IMAGE_COLUMNS)[:1]:
         for image, question in zip(table.values(column), table.values(questions[0]), strict=True):
@@ -55,6 +57,8 @@ def read_questions(table: Table, folder: Path, layout: Layout) -> Dataset:
     answer = table.choose("answer", "--label-column", layout.label_column, usual)
     if answer in (image, question):
         raise WhyscanError(f"{table.file}: the column {table.header[answer]} cannot be the answer too. Choose another.")
+    if table.file.suffix.lower().startswith(".json") and table.header[answer] == "answers":
+        raise WhyscanError(f"{table.file} has a list of answers for each question. Give one, and call it `answer`.")
     splits, patients = splits_and_patients(table, image, answer, layout)
     categories, types = (_optional(table, names, answer) for names in (CATEGORY_COLUMNS, TYPE_COLUMNS))
     cases = []

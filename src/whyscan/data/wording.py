@@ -19,23 +19,37 @@ NUMBERS = {
         )
     )
 }
+# After these, and before these, `a` is a name and no article.
+LETTERED = ("type", "grade", "class", "stage", "group", "category", "segment", "zone", "hepatitis", "vitamin")
+SIGNS = ("+", "-", "or")
+BOOLEANS = {"true": "yes", "y": "yes", "false": "no", "n": "no"}
 _WORD = re.compile(
     r"\d+(?:[.,/]\d+)+"  # 2.5 is not 25
-    r"|[+<>\u2264\u2265%]|(?<![^\s(])-(?=\d)|(?<=\w)-(?![\w-])"  # ER+ is not ER-, and -5 is not 5
+    r"|\+/-|[+<>\u2264\u2265%]|(?<![^\s(])-(?=\d)|(?<=\w)-(?![\w-])"  # ER+ is not ER-, and -5 is not 5
     rf"|[^\s{re.escape(string.punctuation)}\u2010-\u2027\u2264\u2265\u3001\u3002\ufffd]+"
 )
 
 
 def words(text: str) -> list[str]:
     """In lower case, without punctuation or articles, with number words as digits. The A of "type A" stays."""
-    found = _WORD.findall(unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-"))
-    kept = [word for word in found[:-1] if word not in ARTICLES] + found[-1:]
-    return [NUMBERS.get(word, word.removesuffix(".0")) for word in kept]
+    text = unicodedata.normalize("NFKC", text).casefold().replace("\u2212", "-")
+    found = _WORD.findall(re.sub(r"\ba-(?=\w)", "a", re.sub(r"(?<![\w.])\.(?=\d)", "0.", text)))
+    return [
+        NUMBERS.get(word, word.removesuffix(".0"))
+        for before, word, after in zip(["", *found], found, [*found[1:], ""], strict=False)
+        if word not in ARTICLES or not after or (word == "a" and (before in LETTERED or after in SIGNS))
+    ]
 
 
 def answer_key(answer: str) -> str:
-    """Answers match if their keys do. Spaces count only between digits, so `X-ray`, `x ray` and `xray` are one."""
-    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(words(answer))) or name_key(answer)
+    """Answers match if their keys do. A spreadsheet's TRUE, and Y, are yes."""
+    key = joined(words(answer))
+    return BOOLEANS.get(name_key(answer), key or name_key(answer))
+
+
+def joined(some: list[str]) -> str:
+    """Spaces count only between digits, so `X-ray`, `x ray` and `xray` are one."""
+    return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(some))
 
 
 def plain_question(question: str) -> str:

@@ -15,7 +15,6 @@ from whyscan.arrays import Array
 from whyscan.data.records import Case
 from whyscan.data.wording import answer_key
 from whyscan.errors import UnreadableImageError, count
-from whyscan.evaluate.evaluation import uncompared_note
 from whyscan.learn.metrics import confidence_error, interval
 
 HELD_OUT = "held-out"
@@ -66,8 +65,8 @@ class AnswerEvaluation:
     groups: Array
     grouped_by: str
     calibrated: bool
-    uncompared: int = 0
-    """Training images that are known by their hash alone."""
+    gaps: Sequence[str] = ()
+    """Leaks that could not be looked for."""
     unreadable: Sequence[UnreadableImageError] = ()
 
     @cached_property
@@ -98,14 +97,15 @@ class AnswerEvaluation:
 
     @cached_property
     def ece(self) -> float | None:
-        """Of the replies with the status ok."""
-        ok = np.array([row.reply.status == "ok" for row in self.rows])
+        """Of the replies that show an answer."""
+        ok = np.array([row.reply.status in ("ok", "unsure") for row in self.rows])
         given = np.array([row.reply.probability or 0 for row in self.rows])
         return confidence_error(given[ok], self.right[ok]) if ok.any() else None
 
     @cached_property
     def counts(self) -> dict[str, int]:
         return {
+            "unsure": sum(row.reply.status == "unsure" for row in self.rows),
             "unfamiliar": sum(row.reply.status == "unfamiliar" for row in self.rows),
             "unseen_answers": sum(not row.accepted for row in self.rows),
             "seen_images": sum(row.seen_image for row in self.rows),
@@ -130,14 +130,15 @@ class AnswerEvaluation:
             )
         if self.overall.accuracy <= self.overall.blind_accuracy:
             notes.append("The blind model does as well: nothing here shows that the images help.")
-        if self.uncompared:
-            notes.append(uncompared_note(self.uncompared))
+        notes += self.gaps
         if counts["unseen_answers"]:
             notes.append(
                 f"Training never saw the answer to {count(counts['unseen_answers'], 'question')}: counted as wrong."
             )
-        if counts["unfamiliar"]:
-            notes.append(f"Unfamiliar: {count(counts['unfamiliar'], 'question')}. The best guess is what is scored.")
+        if counts["unsure"] or counts["unfamiliar"]:
+            notes.append(
+                f"Unsure: {counts['unsure']:,}. Unfamiliar: {counts['unfamiliar']:,}. The best guess is what is scored."
+            )
         if self.unreadable:
             notes.append(f"{count(len(self.unreadable), 'image')} could not be read. Their questions count as wrong.")
         if not self.calibrated:

@@ -29,8 +29,23 @@ class Audit:
     same_patient: frozenset[int] = frozenset()
     uncompared: int = 0
     """Training images that are known by their hash alone, so that only their exact copies are found."""
+    patients_uncompared: bool = False
+    """These images have patients, but the training images' are not at hand."""
     with_text: Sequence[int] = ()
     shortcut: Shortcut | None = None
+
+    @property
+    def gaps(self) -> list[str]:
+        """Leaks that could not be looked for."""
+        copies = (
+            f"Only exact copies of {count(self.uncompared, 'training image')} could be looked for: they are "
+            "neither in this data set nor in the cache."
+        )
+        patients = (
+            "These patients could not be compared with those of training, whom a model does not name. "
+            "To check that, give a data set that has the training split too."
+        )
+        return [copies] * bool(self.uncompared) + [patients] * self.patients_uncompared
 
 
 @dataclass(frozen=True)
@@ -79,8 +94,7 @@ class Evaluation:
     def notes(self) -> list[str]:
         """What weakens the score. No note names a file or a patient."""
         audit, notes = self.audit, self._leak_notes()
-        if audit.uncompared:
-            notes.append(uncompared_note(audit.uncompared))
+        notes += audit.gaps
         if audit.shortcut and audit.shortcut.warning:
             notes.append(audit.shortcut.warning)
         if audit.with_text:
@@ -132,10 +146,3 @@ class Evaluation:
         if self.leaked.all():
             notes.append("No image is new to the model, so this score says nothing about new ones.")
         return notes
-
-
-def uncompared_note(images: int) -> str:
-    return (
-        f"Only exact copies of {count(images, 'training image')} could be looked for: they are "
-        "neither in this data set nor in the cache."
-    )

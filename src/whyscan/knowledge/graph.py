@@ -19,7 +19,7 @@ from whyscan.progress import log
 BUILT_IN = "built in (model-labelled)"
 MOST_NODES, MOST_EDGES = 5000, 50_000
 ENDS = (("organ", "disease"), ("organ", "finding"), ("source", "target"), ("from", "to"), ("head", "tail"))
-SLAKE_HEADER = re.compile(rb"\W*\w+#attribute#value", re.I)
+SLAKE_HEADER = re.compile(rb"\W*\w+#attribute#value\"?[ ,;]*[\r\n]", re.I)
 # SLAKE's other rows hold sentences about a node, and not a second node.
 SLAKE_RELATIONS = ("location", "belong to")
 

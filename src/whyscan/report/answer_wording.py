@@ -25,7 +25,9 @@ def measures(evaluation: AnswerEvaluation) -> list[tuple[str, ...]]:
 
 
 def categories(evaluation: AnswerEvaluation) -> list[tuple[str, ...]]:
-    return [_row(*item) for item in evaluation.categories.items()][:MOST_CATEGORIES]
+    rows = [_row(*item) for item in evaluation.categories.items()]
+    more = len(rows) - MOST_CATEGORIES
+    return rows[:MOST_CATEGORIES] + [(f"and {more:,} more, in --json", "", "", "")] * (more > 0)
 
 
 def model_facts(description: AnswerDescription) -> list[tuple[str, str]]:

@@ -51,7 +51,7 @@ class Prepared(NamedTuple):
 class Output(NamedTuple):
     logits: Tensor
     prompt: Tensor | None
-    """(batch, width): the mean token of the latent prompt, after fusion."""
+    """(batch, text width): the mean token of the latent prompt after fusion, in the answers' space."""
 
 
 class LapaNetwork(nn.Module):
@@ -99,7 +99,7 @@ class LapaNetwork(nn.Module):
         if prompt is None:
             return Output(self.classifier(final), None)
         integrated = prompt.mean(1) if graph is None else (prompt.mean(1) + self.prior_fusion(prompt, graph)) / 2
-        return Output(self.classifier(final + self.settings.alpha * integrated), prompt.mean(1))
+        return Output(self.classifier(final + self.settings.alpha * integrated), self.to_text(prompt.mean(1)))
 
     def loss(self, output: Output, answers: Tensor) -> Tensor:
         """Eq. 13. Before fusion the prompt is the same for every question, so Eq. 3 is applied after it."""
@@ -107,5 +107,5 @@ class LapaNetwork(nn.Module):
         loss = binary_cross_entropy_with_logits(output.logits.float(), targets, reduction="sum") / len(answers)
         if output.prompt is None:
             return loss
-        consistency = 1 - cosine_similarity(self.to_text(output.prompt.float()), self.answers[answers]).mean()
+        consistency = 1 - cosine_similarity(output.prompt.float(), self.answers[answers]).mean()
         return loss + self.settings.eta * consistency
