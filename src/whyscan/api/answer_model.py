@@ -28,6 +28,7 @@ from whyscan.errors import UnreadableImageError, WhyscanError
 from whyscan.images.read import Source
 from whyscan.images.reading import Reading
 from whyscan.model_folder import Saved, write_model
+from whyscan.parallel import numpy_on_one_thread
 from whyscan.progress import log
 from whyscan.settings import Runtime
 
@@ -68,19 +69,20 @@ class AnswerModel:
         image_of, replies = np.array(places, int), {}
         for start, results in _chunks(reader.stream(images)):
             read = {start + n: result for n, result in enumerate(results) if isinstance(result, Encoded)}
-            rows = np.flatnonzero((image_of >= start) & (image_of < start + len(results))).tolist()
-            for row in rows:
+            for row in np.flatnonzero((image_of >= start) & (image_of < start + len(results))).tolist():
                 if isinstance(result := results[places[row] - start], UnreadableImageError):
                     replies[row] = Reply("unreadable", error=result.cause)
-            if rows := [row for row in rows if places[row] in read]:
-                seen = reader.unpack([result.rows for result in read.values()])
-                questions = Questions.encode(
-                    seen, np.searchsorted(list(read), image_of[rows]), [texts[row] for row in rows], self.text
+            if rows := np.flatnonzero(np.isin(image_of, list(read))).tolist():
+                seen, image = (
+                    reader.unpack([each.rows for each in read.values()]),
+                    np.searchsorted(list(read), image_of[rows]),
                 )
-                for row, ranking in zip(rows, self.head.rank(questions, support=True), strict=True):
-                    replies[row] = replace(
-                        reply_of(self.head, ranking, find=runtime.cache), slice=read[places[row]].slice
-                    )
+                with numpy_on_one_thread():
+                    questions = Questions.encode(seen, image, [texts[row] for row in rows], self.text)
+                    rankings = self.head.rank(questions, support=True)
+                for row, ranking in zip(rows, rankings, strict=True):
+                    reply = reply_of(self.head, ranking, find=runtime.cache)
+                    replies[row] = replace(reply, slice=read[places[row]].slice)
         return [replies[row] for row in range(len(places))]
 
     def _reader(self, runtime: Runtime, reading: Reading) -> ImageEncoder | PixelReader:
