@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import torch
 import transformers
-from tiny import picture
+from tiny import picture, save_tiny_text_encoder
 
 from whyscan import WhyscanError
 from whyscan.arrays import unit
@@ -14,6 +14,7 @@ from whyscan.encoders.engines import EngineChoice
 from whyscan.encoders.image_encoder import ImageEncoder
 from whyscan.encoders.int8_session import Int8Engine
 from whyscan.encoders.quantize import Inputs, Linear
+from whyscan.encoders.sentences import TextModel
 from whyscan.encoders.text_encoder import TextEncoder
 
 PICTURES = [picture("red", 0, (90, 50)), picture("blue", 1, (33, 77)), picture("green", 2, (20, 20))]
@@ -117,3 +118,16 @@ def test_a_backbone_with_cut_weights_is_refused(siglip, tmp_path):
 def test_a_missing_gpu_is_refused():
     with pytest.raises(WhyscanError, match="no cuda device"):
         EngineChoice.make("cuda", "auto")
+
+
+@pytest.mark.parametrize("family", ["bert", "roberta", "mpnet", "distilbert"])
+def test_a_saved_text_encoder_gives_the_librarys_features(family, tmp_path):
+    folder, texts = save_tiny_text_encoder(tmp_path, family), ["is it a ct", "no"]
+    model, tokenizer = (
+        transformers.AutoModel.from_pretrained(folder),
+        transformers.AutoTokenizer.from_pretrained(folder),
+    )
+    ours = TextModel.unpack(TextModel.open(str(folder)).pack())(texts)
+    for text, tokens in zip(texts, ours.tokens, strict=True):
+        theirs = model.half().float()(tokenizer(text, return_tensors="pt").input_ids).last_hidden_state[0]
+        np.testing.assert_allclose(tokens, theirs.detach(), atol=1e-5)

@@ -70,6 +70,16 @@ def test_an_answerer_works_offline_and_beats_the_blind_model(demo):
     assert scores["blind_accuracy"] <= 0.55
 
 
+def test_ask_does_without_transformers_and_reads_questions_as_it_would(demo):
+    image = min(demo[0].glob("images/test/suspicious/*"))
+    said, imported = offline("ask", demo[0] / "answerer", image, "Is it harmless or suspicious?")
+    assert said.startswith("suspicious")
+    assert not imported & (HEAVY - {"torch"})
+    text = load(demo[0] / "answerer").model_.text
+    theirs = text.model(text.tokenize(["which organ is this"])[0]).last_hidden_state[0]
+    np.testing.assert_allclose(text(["which organ is this"]).tokens[0], theirs.detach(), atol=1e-4)
+
+
 def test_questions_unlike_those_of_training_are_unfamiliar(demo):
     model, image = load(demo[0] / "answerer"), min(demo[0].glob("images/test/suspicious/*"))
     for question in ("does the lesion have black dots", "Are there black dots in the lesion?", "How many signs?"):

@@ -76,7 +76,7 @@ class LapaPaper(AnswerMethod, Architecture, frozen=True):
                 seconds=self.checkpoint_seconds,
             )
         described = {"swin": settings_of(swin), "preprocessing": from_text(task.preprocessing.model_dump_json())}
-        return described | under("text", text.describe()) | under("network", arrays_of(network))
+        return described | under("text", text.description) | under("network", arrays_of(network))
 
     def scorer(self, weights: Weights, device: str) -> Scorer:
         import torch
@@ -89,7 +89,7 @@ class LapaPaper(AnswerMethod, Architecture, frozen=True):
             Preprocessing.model_validate_json(to_text(weights["preprocessing"])),
         )
         with torch.random.fork_rng([]):
-            text = TextModel.blank(part("text", weights))
+            text = TextModel.unpack(part("text", weights))
             network = TunedLapa(self, Knowledge.saved_in(learnt), blank_model(weights["swin"], SWIN), text.model)
         restore(network, learnt)
         network.eval().to(device)

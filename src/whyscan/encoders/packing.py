@@ -28,14 +28,16 @@ def settings_of(model: Any) -> Array:
 
 def blank_model(settings: Array, kind: Kind) -> Any:
     """To restore weights into. The settings may come from anyone, so they choose only among the known families."""
+    import torch
     import transformers
     from transformers.initialization import no_init_weights
 
     said = {name: value for name, value in json.loads(to_text(settings)).items() if not _names_code(name)}
     if said.get("model_type") not in kind.families:
         raise WhyscanError(f"The model's {kind.noun} is not {kind.choices}. Train it again.")
+    config = transformers.AutoConfig.for_model(**said)
     with no_init_weights():
-        return transformers.AutoModel.from_config(transformers.AutoConfig.for_model(**said), trust_remote_code=False)
+        return transformers.AutoModel.from_config(config, dtype=torch.float32, trust_remote_code=False)
 
 
 def _names_code(setting: str) -> bool:
