@@ -94,7 +94,8 @@ class Experience:
         if form.kind == "unclear" and given and {self._keys[answer] for answer in given} <= {"yes", "no"}:
             form = Form("yes/no", YES_NO)  # "Lung healthy?"
         known, unknown = self._offered(form, given)
-        near = np.argsort(-likeness, kind="stable")[:NEIGHBOURS].tolist()
+        most = np.sort(np.argpartition(likeness, -min(NEIGHBOURS, len(likeness)))[-NEIGHBOURS:])
+        near = most[np.argsort(-likeness[most], kind="stable")].tolist()
         familiar = given or is_familiar(text, [self.texts[index] for index in near], float(likeness[near[0]]))
         practised = len(set().union(*given.values())) >= FEWEST_TO_KNOW
         standing = Standing(
