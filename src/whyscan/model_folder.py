@@ -26,6 +26,20 @@ LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 D = TypeVar("D", bound=BaseModel)
 
 
+class Part(BaseModel, frozen=True, allow_inf_nan=False):
+    """Of a description."""
+
+
+class HeldOutScore(Part, frozen=True):
+    """A score that was measured when the model was trained. Each task adds its trivial baseline."""
+
+    title: str
+    grouped_by: str
+    accuracy: float
+    accuracy_interval: tuple[float, float]
+    notes: tuple[str, ...]
+
+
 @dataclass(frozen=True)
 class Saved:
     folder: Path

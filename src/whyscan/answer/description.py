@@ -2,38 +2,35 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from whyscan.encoders.backbone import BackboneUsed
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.images.reading import Reading
+from whyscan.model_folder import HeldOutScore, Part
 
 
-class _Part(BaseModel, frozen=True, allow_inf_nan=False):
-    pass
-
-
-class Pair(_Part, frozen=True):
+class Pair(Part, frozen=True):
     closed: float = Field(gt=0)
     open: float = Field(gt=0)
 
 
-class Temperatures(_Part, frozen=True):
+class Temperatures(Part, frozen=True):
     """By the reply's status."""
 
     ok: Pair
     unsure: Pair
-    topics: dict[str, float] = {}
+    topics: dict[str, float] = Field(default_factory=dict)
     """For the questions that have shown that they need their own."""
 
 
-class GraphUsed(_Part, frozen=True):
+class GraphUsed(Part, frozen=True):
     source: str
     nodes: int
     edges: int
 
 
-class Training(_Part, frozen=True):
+class Training(Part, frozen=True):
     questions: int
     images: int
     groups: int
@@ -41,18 +38,11 @@ class Training(_Part, frozen=True):
     seed: int
 
 
-class HeldOut(_Part, frozen=True):
-    """A score that was measured when the model was trained."""
-
-    title: str
-    grouped_by: str
-    accuracy: float
-    accuracy_interval: tuple[float, float]
+class HeldOut(HeldOutScore, frozen=True):
     blind_accuracy: float
-    notes: tuple[str, ...]
 
 
-class AnswerDescription(_Part, frozen=True):
+class AnswerDescription(Part, frozen=True):
     task: Literal["questions"] = "questions"
     backbone: BackboneUsed
     preprocessing: Preprocessing

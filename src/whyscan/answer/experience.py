@@ -86,7 +86,7 @@ class Experience:
     @cached_property
     def numbers(self) -> dict[str, int]:
         """Of the answers, by key."""
-        return {answer_key(answer): number for number, answer in enumerate(self.answers)}
+        return {key: number for number, key in enumerate(self._keys)}
 
     def choices(self, text: str, vector: Array) -> Choices:
         form, topic, likeness = form_of(text), topic_of(text), self.vectors @ vector
@@ -121,10 +121,10 @@ class Experience:
     def _offered(self, form: Form, given: dict[int, set[int]]) -> tuple[list[Array] | Array, list[str]]:
         """Some tables answer "Left or right?" with L, or with `bilateral`. What training did again and again stays."""
         habits = [answer for answer, images in given.items() if _is_habit(images)]
-        if not form.options:
-            return np.union1d(self._open_answers, habits).astype(int) if form.kind == "open" else np.arange(
-                len(self.answers)
-            ), []
+        if form.kind == "open":
+            return np.union1d(self._open_answers, habits).astype(int), []
+        if form.kind == "unclear":
+            return np.arange(len(self.answers)), []
         known, unknown, taken = [], [], set[int]()
         for option in form.options:
             if named := [answer for answer in self._naming(option) if answer not in taken]:

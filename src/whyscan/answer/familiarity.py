@@ -5,69 +5,25 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-from whyscan.answer.forms import ASKING, LINKS, OR, VERBS
+from whyscan.answer.forms import ASKING, LINKS, OR, VERBS, word_set
 from whyscan.data.wording import words
 
 NEIGHBOURS, CLOSEST = 32, 8
 # Cosines to the nearest training question. A word that no neighbour has can change the subject, so it takes more.
 ALIKE, ALIKE_WITH_A_NEW_WORD = 0.6, 0.8
 # Words that can be added to a question without changing what it asks.
-FILLERS = {*VERBS, *LINKS} - {"near", "than"} | {
-    *("this", "these", "those", "it", "its", "there", "here", "s", "be", "been", "being", "and", "with", "any", "some"),
-    *("i", "me", "we", "you", "please", "tell", "say", "think", "about", "within", "inside", "kind", "type", "sort"),
-    *("image", "picture", "scan", "study", "slice", "figure", "imaged"),
-    *("see", "seen", "show", "shown", "showing", "look", "looking", "appear", "visible", "present", "contain", "exist"),
-    *(
-        "depict",
-        "depicted",
-        "display",
-        "displayed",
-        "observed",
-        "found",
-        "located",
-        "taken",
-        "used",
-        "evidence",
-        "sign",
-    ),
-}
-
-
+FILLERS = (VERBS | LINKS) - {"near", "than"} | word_set(
+    "this these those it its there here s be been being and with any some i me we you please tell say think about "
+    "within inside kind type sort image picture scan study slice figure imaged see seen show shown showing look "
+    "looking appear visible present contain exist depict depicted display displayed observed found located taken "
+    "used evidence sign"
+)
 # A text encoder hardly notices these, yet each can turn an answer round. So one of the closest must have it.
-PIVOTS = {
-    *(
-        "no",
-        "not",
-        "non",
-        "t",
-        "never",
-        "without",
-        "absent",
-        "free",
-        "clear",
-        "missing",
-        "lack",
-        "except",
-        "normal",
-        "abnormal",
-    ),
-    *("left", "right", "upper", "lower", "top", "bottom", "anterior", "posterior", "benign", "malignant", "unhealthy"),
-    *(
-        "large",
-        "larger",
-        "largest",
-        "big",
-        "bigger",
-        "biggest",
-        "small",
-        "smaller",
-        "smallest",
-        "least",
-        "less",
-        "fewer",
-    ),
-    *("increased", "decreased", "hyperdense", "hypodense", "hyperintense", "hypointense", "regular", "irregular"),
-}
+PIVOTS = word_set(
+    "no not non t never without absent free clear missing lack except normal abnormal left right upper lower top "
+    "bottom anterior posterior benign malignant unhealthy large larger largest big bigger biggest small smaller "
+    "smallest least less fewer increased decreased hyperdense hypodense hyperintense hypointense regular irregular"
+)
 
 
 def topic_of(question: str) -> str:

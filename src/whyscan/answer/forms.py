@@ -7,19 +7,19 @@ from typing import Literal
 from whyscan.data.wording import joined, words
 
 
-def _set(text: str) -> frozenset[str]:
+def word_set(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-VERBS = _set("is are was were am do does did can could has have had should would will may might isn aren doesn")
-ASKING = _set("what which where when why who whose how")
-COMMANDS = _set("name describe list identify state count tell give specify locate explain")
-LINKS = _set("in on of at to for from by than near relative compared as that")
-STEM = VERBS | LINKS | _set("this it these they there")
-NEGATIONS = _set("no non not")
-OR = _set("or vs versus")
+VERBS = word_set("is are was were am do does did can could has have had should would will may might isn aren doesn")
+ASKING = word_set("what which where when why who whose how")
+COMMANDS = word_set("name describe list identify state count tell give specify locate explain")
+LINKS = word_set("in on of at to for from by than near relative compared as that")
+STEM = VERBS | LINKS | word_set("this it these they there")
+NEGATIONS = word_set("no non not")
+OR = word_set("or vs versus")
 # "Is there an effusion or a pneumothorax?" is as often answered with no.
-EXISTENCE = _set("there any anything evidence sign signs either contain contains see can")
+EXISTENCE = word_set("there any anything evidence sign signs either contain contains see can")
 BOUND = re.compile(r"\d\S* (\S+ )?or (more|less|fewer|larger|smaller|bigger|greater|higher|lower|above|below|older)$")
 
 

@@ -30,9 +30,10 @@ def train_head(
     for kept, out in _splits(method, groups, task.seed):
         log.info("Training without %d of %d questions, to calibrate on them.", out.sum(), len(out))
         head = Head.fit(method, task, questions[kept], [answers[row] for row in np.flatnonzero(kept).tolist()])
-        rows, blind = np.flatnonzero(out).tolist(), head.blind(questions[out])
+        rows, unseen = np.flatnonzero(out).tolist(), questions[out]
+        blind = head.blind(unseen)
         for variant, own in zip(variants, tried, strict=True):
-            rankings = replace(head, method=variant).rank(questions[out])
+            rankings = replace(head, method=variant).rank(unseen)
             light = replace(head, method=variant, weights={})
             own += [
                 Tried(row, answers[row], light, ranking, guess)

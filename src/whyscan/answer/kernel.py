@@ -1,5 +1,6 @@
 """Kernel ridge regression over the training questions. The kernel is a question kernel times an image kernel."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -81,24 +82,28 @@ class Cases:
 
     def scores(self, asked: Pairs) -> Array:
         scores = np.zeros((len(asked.question), self.weights["labels"].max() + 1))
-        cells = cells_of(asked.joined(), self.tree)
-        for number in np.unique(cells).tolist():
-            (cases, cell), rows = self._cell(number), np.flatnonzero(cells == number)
-            scores[np.ix_(rows, cell["answers"])] = asked[rows].kernel(cases) @ cell["alphas"]
+        for rows, kernel, cell in self._by_cell(asked):
+            scores[np.ix_(rows, cell["answers"])] = kernel @ cell["alphas"]
         return scores
 
     def support(self, asked: Pairs, answers: Array, most: int) -> list[list[Support]]:
         """For each row, the training rows most like it that have its answer and raise that answer's score."""
         found: list[list[Support]] = [[] for _ in answers]
-        cells = cells_of(asked.joined(), self.tree)
-        for number in np.unique(cells).tolist():
-            (cases, cell), rows = self._cell(number), np.flatnonzero(cells == number)
-            for row, alike in zip(rows, asked[rows].kernel(cases), strict=True):
-                same = np.flatnonzero(self.weights["labels"][cell["rows"]] == answers[row])
+        for rows, kernel, cell in self._by_cell(asked):
+            labels = self.weights["labels"][cell["rows"]]
+            for row, alike in zip(rows, kernel, strict=True):
+                same = np.flatnonzero(labels == answers[row])
                 parts = alike[same] * cell["alphas"][same][:, cell["answers"] == answers[row]].ravel()
                 best = [index for index in np.argsort(-alike[same], kind="stable") if parts[index] > 0][:most]
                 found[row] = [Support(int(cell["rows"][same[i]]), float(alike[same[i]]), float(parts[i])) for i in best]
         return found
+
+    def _by_cell(self, asked: Pairs) -> Iterator[tuple[Array, Array, Weights]]:
+        """The rows that are put to each cell, their kernel with its cases, and what it has learnt."""
+        cells = cells_of(asked.joined(), self.tree)
+        for number in np.unique(cells).tolist():
+            (cases, cell), rows = self._cell(number), np.flatnonzero(cells == number)
+            yield rows, asked[rows].kernel(cases), cell
 
     def _open_cell(self, number: int) -> tuple[Pairs, Weights]:
         cell = part(f"cell{number}", self.weights)

@@ -50,10 +50,10 @@ class Lapa(AnswerMethod, Architecture, frozen=True):
         regions = questions.features.coarse(self.grid)
         weights = under("space", vars(ImageSpace.fit(questions.features)))
         weights |= {"regions.mean": regions.mean(axis=0), "regions.spread": np.array(regions.std(axis=0).mean() + 1e-3)}
-        inputs = self._inputs(weights, questions)
+        inputs, knowledge = self._inputs(weights, questions), Knowledge.encode(task.text, answers, task.graph)
         for number in range(self.networks):
             with learning(seed := task.seed + 1000 * number):
-                network = self._network(weights, Knowledge.encode(task.text, answers, task.graph))
+                network = self._network(weights, knowledge)
                 self._train(network, inputs, labels, seed)
             weights |= under(f"network{number}", arrays_of(network))
         return weights

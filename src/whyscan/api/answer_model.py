@@ -1,8 +1,8 @@
 """A trained answerer, as the command and `whyscan.Answerer` both use it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,13 +14,13 @@ from whyscan.answer.head import Head, Ranking
 from whyscan.answer.questions import Questions
 from whyscan.answer.registry import make_method
 from whyscan.answer.reply import Alternative, Reply, SupportingCase
-from whyscan.api.encoding import CHUNK, open_encoder, warn_of_another_window
-from whyscan.arrays import Weights, part, under
+from whyscan.api.encoding import Reader, in_chunks, open_encoder, warn_of_another_window
+from whyscan.arrays import Array, Weights, part, under
 from whyscan.data.places import place_of
 from whyscan.data.records import distinct
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import EngineChoice
-from whyscan.encoders.image_encoder import Encoded, ImageEncoder
+from whyscan.encoders.features import Features
 from whyscan.encoders.pixel_reader import PixelReader
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.encoders.sentences import TextModel
@@ -40,7 +40,7 @@ class AnswerModel:
 
     def __init__(self, description: AnswerDescription, head: Head, text: TextModel, backbone: Backbone | None) -> None:
         self.description, self.head, self.text, self.backbone = description, head, text, backbone
-        self._readers: dict[tuple[Runtime, Reading], ImageEncoder | PixelReader] = {}
+        self._readers: dict[tuple[Runtime, Reading], Reader[Features | Array]] = {}
 
     @classmethod
     def load(cls, saved: Saved, method: object = None, backbone: str | None = None) -> "AnswerModel":
@@ -61,31 +61,37 @@ class AnswerModel:
         write_model(folder, said.model_dump(mode="json"), self._weights(), answer_card(said), force=force)
 
     def replies(
-        self, sources: Sequence[Source], texts: Sequence[str], runtime: Runtime, reading: Reading | None = None
+        self,
+        sources: Sequence[Source],
+        texts: Sequence[str],
+        runtime: Runtime,
+        reading: Reading | None = None,
+        *,
+        support: bool = True,
     ) -> list[Reply]:
         """One for each pair. By default, images are read as the training images were."""
         reader = self._reader(runtime, reading or self.description.reading)
         images, places = distinct(sources)
-        image_of, replies = np.array(places, int), {}
-        for start, results in _chunks(reader.stream(images)):
-            read = {start + n: result for n, result in enumerate(results) if isinstance(result, Encoded)}
-            for row in np.flatnonzero((image_of >= start) & (image_of < start + len(results))).tolist():
-                if isinstance(result := results[places[row] - start], UnreadableImageError):
-                    replies[row] = Reply("unreadable", error=result.cause)
-            if rows := np.flatnonzero(np.isin(image_of, list(read))).tolist():
-                seen, image = (
-                    reader.unpack([each.rows for each in read.values()]),
-                    np.searchsorted(list(read), image_of[rows]),
-                )
-                with numpy_on_one_thread():
-                    questions = Questions.encode(seen, image, [texts[row] for row in rows], self.text)
-                    rankings = self.head.rank(questions, support=True)
-                for row, ranking in zip(rows, rankings, strict=True):
-                    reply = reply_of(self.head, ranking, find=runtime.cache)
-                    replies[row] = replace(reply, slice=read[places[row]].slice)
-        return [replies[row] for row in range(len(places))]
+        image_of, numbers, replies, errors = np.array(places, int), count(), {}, {}
+        for chunk in in_chunks(reader, images):
+            read = {}
+            for result, number in zip(chunk.results, numbers, strict=False):
+                if isinstance(result, UnreadableImageError):
+                    errors[number] = Reply("unreadable", error=result.cause)
+                else:
+                    read[number] = result.slice
+            if not read:
+                continue
+            rows = np.flatnonzero(np.isin(image_of, list(read))).tolist()
+            image = np.searchsorted(list(read), image_of[rows])
+            with numpy_on_one_thread():
+                questions = Questions.encode(chunk.features, image, [texts[row] for row in rows], self.text)
+                rankings = self.head.rank(questions, support=support)
+            for row, ranking in zip(rows, rankings, strict=True):
+                replies[row] = replace(reply_of(self.head, ranking, find=runtime.cache), slice=read[places[row]])
+        return [errors.get(place) or replies[row] for row, place in enumerate(places)]
 
-    def _reader(self, runtime: Runtime, reading: Reading) -> ImageEncoder | PixelReader:
+    def _reader(self, runtime: Runtime, reading: Reading) -> Reader[Features | Array]:
         warn_of_another_window(reading, self.description.reading)
         if (runtime, reading) not in self._readers:
             self._readers = {
@@ -104,7 +110,7 @@ class AnswerModel:
         return _unpacked, (self.description, self._weights(), self.backbone)
 
 
-def open_reader(eye: Backbone | Preprocessing, runtime: Runtime, reading: Reading) -> ImageEncoder | PixelReader:
+def open_reader(eye: Backbone | Preprocessing, runtime: Runtime, reading: Reading) -> Reader[Features | Array]:
     return open_encoder(eye, runtime, reading, regions=True) if isinstance(eye, Backbone) else PixelReader(eye, reading)
 
 
@@ -136,13 +142,3 @@ def _unpacked(said: AnswerDescription, weights: Weights, backbone: Backbone | No
         said.calibration,
     )
     return AnswerModel(said, head, TextModel.unpack(part("text", weights)), backbone)
-
-
-def _chunks(
-    stream: Iterator[Encoded | UnreadableImageError],
-) -> Iterator[tuple[int, list[Encoded | UnreadableImageError]]]:
-    """A few hundred images at a time, so that memory does not grow with the job."""
-    start = 0
-    while results := list(islice(stream, CHUNK)):
-        yield start, results
-        start += len(results)

@@ -21,23 +21,32 @@ REWORDING = 0.6  # the cosine from which two questions about one image count as 
 
 
 def evaluate_answers(
-    model: AnswerModel, dataset: Dataset, split: str | None, runtime: Runtime, reading: Reading | None = None
+    model: AnswerModel,
+    dataset: Dataset,
+    split: str | None,
+    runtime: Runtime,
+    reading: Reading | None = None,
+    *,
+    training: Surveyed | None = None,
 ) -> AnswerEvaluation:
-    """By default on the test split, else on the validation split, else on all that there is."""
+    """By default on the test split, else on the validation split, else on all that there is.
+
+    `training` is the whole training split's images, where the caller has surveyed them already.
+    """
     if not dataset.has_questions:
         raise WhyscanError(
             f"The model answers questions, and {dataset.place} has none. Give a table of image, question and answer."
         )
     cases, known = dataset.split(split or dataset.splits[-1]), model.head.experience
     reading, (images, image_of) = reading or model.description.reading, images_of(cases)
-    training = scored = Surveyed.of(images, reading, cache=runtime.cache)
+    scored = Surveyed.of(images, reading, cache=runtime.cache)
     if not scored.cases:
         raise NothingReadableError(cases[0].split, scored.unreadable)
-    if cases[0].split != TRAIN and TRAIN in dataset.splits:
+    if training is None and cases[0].split != TRAIN and TRAIN in dataset.splits:
         training = Surveyed.of(images_of(dataset.split(TRAIN))[0], reading, cache=runtime.cache)
-    found = audit_images(set(known.digests), scored, training, cache=runtime.cache)
+    found = audit_images(set(known.digests), scored, training or scored, cache=runtime.cache)
     texts = [case.question for case in cases]
-    replies = model.replies([case.source for case in cases], texts, runtime, reading)
+    replies = model.replies([case.source for case in cases], texts, runtime, reading, support=False)
     alone = Questions.encode(np.zeros(1), [0] * len(cases), texts, model.text)
     reworded = _reworded(
         known, alone.sentences.vectors[alone.sentence], [found.originals.get(i, set()) for i in image_of]

@@ -9,8 +9,8 @@ from whyscan.api.answer_model import AnswerModel, reply_of
 from whyscan.api.answer_scoring import evaluate_answers
 from whyscan.api.auditing import NothingReadableError
 from whyscan.api.surveying import SurveyedQuestions, images_of
-from whyscan.api.training import Selection
-from whyscan.data.records import TEST, TRAIN, VAL, Case, Dataset
+from whyscan.api.training import Selection, score_splits
+from whyscan.data.records import TRAIN, Case, Dataset
 from whyscan.data.sampling import sample
 from whyscan.errors import UnreadableImageError, WhyscanError, count
 from whyscan.evaluate.answers import HELD_OUT, Answered, AnswerEvaluation, right_answers
@@ -52,16 +52,16 @@ def train_answerer(
     if not asked.cases:
         raise NothingReadableError(TRAIN, unreadable)
     fitted = fit_answerer(recipe, asked, runtime)
-    model, evaluations = fitted.model, [_held_out(fitted, asked, dataset)] if fitted.held_out else []
-    wanted = {VAL: selection.fraction is None, TEST: score_test}
-    for split in filter(wanted.get, dataset.splits):
-        try:
-            evaluations.append(evaluate_answers(model, dataset, split, runtime))
-            unreadable += evaluations[-1].unreadable
-        except NothingReadableError as error:  # that must not cost the model
-            unreadable += error.unreadable
+    model, training = fitted.model, asked.images if selection.takes_all else None
+    scored, lost_in_scoring = score_splits(
+        dataset,
+        selection,
+        score_test,
+        lambda split: evaluate_answers(model, dataset, split, runtime, training=training),
+    )
+    evaluations = [_held_out(fitted, asked, dataset), *scored] if fitted.held_out else scored
     model.description = model.description.model_copy(update={"held_out": tuple(map(_summary, evaluations))})
-    return AnswerOutcome(fitted, evaluations, unreadable)
+    return AnswerOutcome(fitted, evaluations, unreadable + lost_in_scoring)
 
 
 def _sample(cases: list[Case], selection: Selection, seed: int) -> list[Case]:

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
 from whyscan.arrays import Array
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import EngineChoice
-from whyscan.encoders.features import Features
 from whyscan.encoders.image_encoder import Encoded, ImageEncoder
 from whyscan.errors import UnreadableImageError
 from whyscan.images.read import Source
@@ -19,11 +19,18 @@ from whyscan.settings import Runtime
 
 CHUNK = 512
 
+F = TypeVar("F", covariant=True)
+
+
+class Reader(Protocol[F]):
+    def stream(self, sources: Sequence[Source]) -> Iterator[Encoded | UnreadableImageError]: ...
+    def unpack(self, rows: Sequence[Array]) -> F: ...
+
 
 @dataclass(frozen=True)
-class Chunk:
+class Chunk(Generic[F]):
     results: list[Encoded | UnreadableImageError]
-    features: Features
+    features: F
     """A row for each result that is not an error."""
 
 
@@ -44,7 +51,7 @@ def warn_of_another_window(reading: Reading, trained: Reading) -> None:
         log.warning("The model was trained with another CT window, so it may not know these pictures.")
 
 
-def in_chunks(encoder: ImageEncoder, sources: Sequence[Source]) -> Iterator[Chunk]:
+def in_chunks(encoder: Reader[F], sources: Sequence[Source]) -> Iterator[Chunk[F]]:
     """A few hundred images at a time, so that memory does not grow with the job."""
     stream = encoder.stream(sources)
     while results := list(islice(stream, CHUNK)):

@@ -1,7 +1,9 @@
 """A data set to a model and its held-out scores: the work of `whyscan train`."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 from whyscan.api.auditing import NothingReadableError
 from whyscan.api.fitting import Fitted, Recipe, check_classes, fit
@@ -12,10 +14,13 @@ from whyscan.classify.description import HeldOut
 from whyscan.data.records import TEST, TRAIN, VAL, Dataset, class_numbers
 from whyscan.data.sampling import sample
 from whyscan.errors import UnreadableImageError, WhyscanError, count, some
+from whyscan.evaluate.answers import AnswerEvaluation
 from whyscan.evaluate.cross_validation import out_of_fold
 from whyscan.evaluate.evaluation import CROSS_VALIDATED, Audit, Evaluation
 from whyscan.progress import log
 from whyscan.settings import Runtime
+
+E = TypeVar("E", Evaluation, AnswerEvaluation)
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,10 @@ class Selection:
     shots: int | None = None
     fraction: float | None = None
     skip_unreadable: bool = False
+
+    @property
+    def takes_all(self) -> bool:
+        return self.shots is None and self.fraction is None
 
     def check_readable(self, errors: list[UnreadableImageError]) -> None:
         if errors and not self.skip_unreadable:
@@ -71,19 +80,30 @@ def train(
     fitted = fit(recipe, classes, images, runtime)
     model = fitted.model
 
-    evaluations = []
-    on_all = selection.shots is None and selection.fraction is None
-    wanted = {VAL: on_all, TEST: score_test}
-    for split in filter(wanted.get, dataset.splits):
-        try:
-            evaluations.append(evaluate(model, dataset, split, runtime, training=images if on_all else None))
-            unreadable += evaluations[-1].unreadable
-        except NothingReadableError as error:  # that must not cost the model
-            unreadable += error.unreadable
+    training = images if selection.takes_all else None
+    evaluations, lost_in_scoring = score_splits(
+        dataset, selection, score_test, lambda split: evaluate(model, dataset, split, runtime, training=training)
+    )
+    unreadable += lost_in_scoring
     if TEST not in dataset.splits:
         evaluations += _cross_validate(fitted, images, dataset)
     model.description = model.description.model_copy(update={"held_out": tuple(map(_summary, evaluations))})
     return Outcome(model, evaluations, unreadable)
+
+
+def score_splits(
+    dataset: Dataset, selection: Selection, score_test: bool, score: Callable[[str], E]
+) -> tuple[list[E], list[UnreadableImageError]]:
+    """The validation split, unless only a sample of the labels may be used, and on request the test split."""
+    evaluations: list[E] = []
+    unreadable: list[UnreadableImageError] = []
+    for split in filter({VAL: selection.takes_all, TEST: score_test}.get, dataset.splits):
+        try:
+            evaluations.append(score(split))
+            unreadable += evaluations[-1].unreadable
+        except NothingReadableError as error:  # that must not cost the model
+            unreadable += error.unreadable
+    return evaluations, unreadable
 
 
 def _cross_validate(fitted: Fitted, images: Surveyed, dataset: Dataset) -> list[Evaluation]:

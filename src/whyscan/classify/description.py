@@ -2,24 +2,21 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import Field
 
 from whyscan.encoders.backbone import BackboneUsed
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.images.reading import Reading
 from whyscan.knowledge.concepts import Concept
+from whyscan.model_folder import HeldOutScore, Part
 
 
-class _Part(BaseModel, frozen=True, allow_inf_nan=False):
-    pass
-
-
-class Calibration(_Part, frozen=True):
+class Calibration(Part, frozen=True):
     temperature: float = Field(gt=0)
     offsets: tuple[float, ...]
 
 
-class Training(_Part, frozen=True):
+class Training(Part, frozen=True):
     images: tuple[int, ...]
     """For each class."""
     groups: int
@@ -30,18 +27,11 @@ class Training(_Part, frozen=True):
     chosen: dict[str, float | str]
 
 
-class HeldOut(_Part, frozen=True):
-    """A score that was measured when the model was trained."""
-
-    title: str
-    grouped_by: str
-    accuracy: float
-    accuracy_interval: tuple[float, float]
+class HeldOut(HeldOutScore, frozen=True):
     majority_accuracy: float
-    notes: tuple[str, ...]
 
 
-class Description(_Part, frozen=True):
+class Description(Part, frozen=True):
     task: Literal["classification"] = "classification"
     backbone: BackboneUsed
     preprocessing: Preprocessing

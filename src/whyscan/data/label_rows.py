@@ -61,7 +61,7 @@ def label_rows(table: Table, key: int, layout: Layout) -> list[Row]:
     if label == key:
         raise WhyscanError(f"{table.file}: the column {table.header[key]} cannot be the label too. Choose another.")
     _refuse_several_labels(table, label)
-    split, patient = _split_column(table, label), _patient_column(table, layout.group)
+    split, patient = split_column(table, label), patient_column(table, layout.group)
     ticks = [
         column
         for column, name in enumerate(table.header)
@@ -77,16 +77,15 @@ def label_rows(table: Table, key: int, layout: Layout) -> list[Row]:
             {table.header[column]: TICKS[cells[column].lower()] for column in ticks if cells[column]},
         )
         for (number, cells), own_split, whose in zip(
-            table.rows, *splits_and_patients(table, key, label, layout), strict=True
+            table.rows, *splits_and_patients(table, key, split, patient), strict=True
         )
     ]
 
 
 def splits_and_patients(
-    table: Table, key: int, label: int, layout: Layout
+    table: Table, key: int, split: int | None, patient: int | None
 ) -> tuple[list[str | None], list[str | None]]:
     """For each row. None stands for an empty cell."""
-    split, patient = _split_column(table, label), _patient_column(table, layout.group)
     splits = _splits_in_paths(table.values(key)) if split is None else map(split_named, table.values(split))
     for column in table.named(PHRASE_COLUMNS) if split is None else ():
         splits = [TEST if value.startswith("test") else TRAIN for value in table.values(column)]
@@ -104,13 +103,13 @@ def _holds_ticks(values: list[str]) -> bool:
     return any(values) and all(value.lower() in TICKS for value in values if value)
 
 
-def _patient_column(table: Table, group: str | None) -> int | None:
+def patient_column(table: Table, group: str | None) -> int | None:
     if group in GROUPS_OUTSIDE and not table.named([group]):
         return None
     return table.choose("patient", "--group", group, PATIENT_COLUMNS) if group or table.named(PATIENT_COLUMNS) else None
 
 
-def _split_column(table: Table, label: int) -> int | None:
+def split_column(table: Table, label: int) -> int | None:
     """One of any name that holds nothing but splits, or one of a usual name that holds some."""
 
     def holds_splits(column: int) -> bool:

@@ -12,6 +12,8 @@ from whyscan.data.label_rows import (
     IMAGE_COLUMNS,
     LABEL_COLUMNS,
     QUESTION_COLUMNS,
+    patient_column,
+    split_column,
     splits_and_patients,
 )
 from whyscan.data.paths import Finder
@@ -59,7 +61,9 @@ def read_questions(table: Table, folder: Path, layout: Layout) -> Dataset:
         raise WhyscanError(f"{table.file}: the column {table.header[answer]} cannot be the answer too. Choose another.")
     if table.file.suffix.lower().startswith(".json") and table.header[answer] == "answers":
         raise WhyscanError(f"{table.file} has a list of answers for each question. Give one, and call it `answer`.")
-    splits, patients = splits_and_patients(table, image, answer, layout)
+    splits, patients = splits_and_patients(
+        table, image, split_column(table, answer), patient_column(table, layout.group)
+    )
     categories, types = (_optional(table, names, answer) for names in (CATEGORY_COLUMNS, TYPE_COLUMNS))
     cases = []
     rows = zip(table.rows, _sources(table, image, folder), splits, patients, categories, types, strict=True)

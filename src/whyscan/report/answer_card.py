@@ -2,8 +2,8 @@
 
 from whyscan.answer.description import AnswerDescription
 from whyscan.report.answer_wording import model_facts
-from whyscan.report.card import card
-from whyscan.report.wording import accuracy, percent
+from whyscan.report.card import card, score_line
+from whyscan.report.wording import percent
 from whyscan.settings import NOT_A_DEVICE
 
 
@@ -15,9 +15,7 @@ def answer_card(description: AnswerDescription) -> str:
         "It chooses among the answers that it was trained on, also for an image of something else.",
     ]
     scores = [
-        f"- {score.title}: accuracy {accuracy(score)}, against {percent(score.blind_accuracy)} without the images. "
-        f"Grouped by {score.grouped_by}. {' '.join(score.notes)}".rstrip()
-        for score in description.held_out
+        score_line(score, f"{percent(score.blind_accuracy)} without the images") for score in description.held_out
     ]
     holds = "each training question and answer word for word, a hash of each image and, with lapa-cases, its features"
     return card(opening, model_facts(description), scores, holds)

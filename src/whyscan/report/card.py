@@ -3,6 +3,7 @@
 import re
 
 from whyscan.classify.description import Description
+from whyscan.model_folder import HeldOutScore
 from whyscan.report.wording import accuracy, model_facts, percent
 from whyscan.settings import NOT_A_DEVICE
 
@@ -10,8 +11,7 @@ from whyscan.settings import NOT_A_DEVICE
 def model_card(description: Description) -> str:
     classes = zip(description.classes, description.training.images, strict=True)
     scores = [
-        f"- {score.title}: accuracy {accuracy(score)}, against {percent(score.majority_accuracy)} for the majority "
-        f"class. Grouped by {score.grouped_by}. {' '.join(score.notes)}".rstrip()
+        score_line(score, f"{percent(score.majority_accuracy)} for the majority class")
         for score in description.held_out
     ]
     opening = [
@@ -26,6 +26,11 @@ def model_card(description: Description) -> str:
     ]
     holds = "a hash of each training image and, with a case-based method, a feature vector and a label for each"
     return card(opening, model_facts(description), scores, holds)
+
+
+def score_line(score: HeldOutScore, baseline: str) -> str:
+    line = f"- {score.title}: accuracy {accuracy(score)}, against {baseline}. Grouped by {score.grouped_by}."
+    return " ".join([line, *score.notes])
 
 
 def card(opening: list[str], facts: list[tuple[str, str]], scores: list[str], holds: str) -> str:
