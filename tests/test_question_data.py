@@ -158,3 +158,11 @@ def test_the_built_in_graph_is_marked_as_model_labelled():
     graph = read_graph(None)
     assert "model-labelled" in graph.source
     assert [graph.nodes.index("lung"), graph.nodes.index("pneumonia")] in graph.edges.tolist()
+
+
+def test_a_workbook_named_like_a_split_does_not_hide_class_folders(run, data, questions):
+    (data / "test.xlsx").write_bytes(b"PK\3\4 cut short")
+    assert run("check", data, "--json").json["splits"]["test"] == {"blue": 3, "red": 5}
+    questions.rename(questions.with_name("train.csv"))
+    (questions.parent / "test.xlsx").write_bytes(b"PK\3\4 cut short")
+    run("check", questions.parent).refused("test.xlsx", "damaged")

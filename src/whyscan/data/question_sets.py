@@ -1,12 +1,15 @@
 """The folders of SLAKE and VQA-RAD: a file of questions for each split, beside the images."""
 
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from whyscan.data.label_rows import open_labels
 from whyscan.data.questions import holds_questions, read_questions
 from whyscan.data.records import Dataset, Layout, split_named
-from whyscan.data.table import Table
+from whyscan.data.sheets import read_sheets
+from whyscan.data.table import HEADER_WITHIN, Table
+from whyscan.errors import WhyscanError
 
 GRAPH_FOLDER = "KG"
 PUBLISHED_WHOLE = "VQA_RAD Dataset Public.json"
@@ -39,6 +42,9 @@ def read_question_set(folder: Path, layout: Layout) -> Dataset | None:
     tables = [open_labels(file, layout) for file in files]
     if not tables or not all(holds_questions(table, layout) for table in tables):
         return None
+    for file in split_files(folder):  # a split of questions that cannot be read must not go missing
+        if file.suffix.lower() == ".xlsx" and file not in files:
+            read_sheets(file)
     parts = [read_question_file(table, folder, layout) for table in tables]
     cases, left_out = [case for part in parts for case in part.cases], [row for part in parts for row in part.left_out]
     return Dataset(folder, cases, left_out, files, graph=parts[0].graph)
@@ -56,6 +62,9 @@ def read_question_file(table: Table, folder: Path, layout: Layout) -> Dataset:
 def _mentions_questions(file: Path) -> bool:
     """Class folders often lie beside a `train.json` that is no table at all."""
     if file.suffix.lower() == ".xlsx":
-        return True
+        with suppress(WhyscanError):
+            tops = (cells for rows in read_sheets(file).values() for _, cells in rows[:HEADER_WITHIN])
+            return any("question" in cell.lower() for cells in tops for cell in cells)
+        return False
     with file.open("rb") as opened:
         return b"question" in opened.read(100_000).replace(b"\0", b"").lower()
