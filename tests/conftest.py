@@ -97,3 +97,11 @@ def run(capsys):
         return Ran(end.value.code or 0, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture
+def own_cache(monkeypatch, tmp_path):
+    """An empty one, and no waiting before a server is asked again."""
+    monkeypatch.setenv("WHYSCAN_CACHE", str(tmp_path / "own-cache"))
+    monkeypatch.setattr("whyscan.knowledge.http.PAUSES", (0.001,) * 3)
+    return tmp_path / "own-cache"

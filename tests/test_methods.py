@@ -15,7 +15,7 @@ from whyscan.classify.probe import Probe
 from whyscan.classify.registry import METHODS, make_method
 from whyscan.encoders.features import Features
 from whyscan.evaluate.cross_validation import out_of_fold
-from whyscan.knowledge.presence import concept_directions
+from whyscan.knowledge.detectors import name_directions
 from whyscan.learn.examples import Examples
 
 TASK = made_up_task(3)
@@ -61,6 +61,7 @@ def test_the_contract_catches_a_broken_method(method, promise):
 def test_keep_computes_equations_2_to_4_with_a_prompt_for_each_image_and_class():
     method = Keep(steps=30, adapter_scale=0.5)
     weights, images = method.fit(TASK, EXAMPLES), noise(12)
+    images = replace(images, concepts=images.pooled @ name_directions(TASK.concepts, None, TASK.encode_text).T > 0)
     assert all(np.abs(weights[name]).max() > 0 for name in ("adapter", "projection"))
     seen = set()
     for image, scores in zip(images.pooled, method.score(weights, TASK, images), strict=True):
@@ -96,11 +97,12 @@ def test_keep_cases_predicts_without_the_text_tower():
 
 def test_a_concept_that_decides_the_class_carries_the_score():
     task, features, new = made_up_task(2), noise(120), noise(200, seed=1)
-    spots = concept_directions(task.concepts, None, task.encode_text)[0]
-    method = KeepCases(head_weight=0)
-    weights = method.fit(task, Examples(features, (features.pooled @ spots > 0).astype(int), np.arange(120)))
-    assert np.array_equal(method.score(weights, task, new).argmax(1), new.pooled @ spots > 0)
-    assert weights["concept_terms"][0, 1] > 10 * abs(weights["concept_terms"][1, 1])
+    task = replace(task, by_name=name_directions(task.concepts, None, task.encode_text))
+    spots = task.by_name[0]
+    examples = Examples(features, (features.pooled @ spots > 0).astype(int), np.arange(120))
+    head = Head.train(KeepCases(head_weight=0), task, examples)
+    assert np.array_equal(head.probabilities(new).argmax(1), new.pooled @ spots > 0)
+    assert head.weights["concept_terms"][0, 1] > 10 * abs(head.weights["concept_terms"][1, 1])
 
 
 def test_past_the_exact_limit_landmarks_give_nearly_the_same_scores(monkeypatch):

@@ -60,6 +60,13 @@ def test_the_demo_learns_and_ends_with_its_report(demo):
     assert scores["accuracy"] >= 0.85
 
 
+def test_the_demos_findings_are_taught_from_sixteen_images_and_are_right(demo):
+    options = ["--annotations", demo[0] / "annotations.csv", "--json"]
+    scores = json.loads(whyscan("evaluate", demo[0] / "model", demo[0] / "images", *options))["annotated"]["concepts"]
+    assert [(score["n"], score["accuracy"] >= 0.9) for score in scores] == [(40, True)] * 3
+    assert len(re.findall(r"taught +[\d.]+ +8 yes, 8 no", demo[1])) == 3
+
+
 def test_the_demo_answers_a_question_in_new_words(demo):
     assert re.search(r"Is there a blue patch in this lesion\?'?\nyes \(", demo[1])
 

@@ -74,7 +74,7 @@ def save_tiny_backbone(folder, family, seed=0):
     return folder
 
 
-def save_tiny_text_encoder(folder, family="bert"):
+def save_tiny_text_encoder(folder, family="bert", seed=0):
     """Its tokens are letters, so questions that share words come out alike."""
     import torch
     import transformers
@@ -83,7 +83,7 @@ def save_tiny_text_encoder(folder, family="bert"):
     wrapped.save_pretrained(folder)
     shape = {"hidden_size": 32, "intermediate_size": 64, "num_attention_heads": 2, "num_hidden_layers": 1}
     config = transformers.AutoConfig.for_model(family, **shape, vocab_size=len(wrapped), pad_token_id=0)
-    torch.manual_seed(0)
+    torch.manual_seed(seed)
     transformers.AutoModel.from_config(config).save_pretrained(folder)
     return folder
 

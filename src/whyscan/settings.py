@@ -11,6 +11,8 @@ DEFAULT_BACKBONE = "google/siglip-base-patch16-224"
 DEFAULT_METHOD = "keep-cases"
 DEFAULT_ANSWER_METHOD = "lapa-cases"
 PAPER_BACKBONE = "microsoft/swin-tiny-patch4-window7-224"
+DEFAULT_LLM = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
+DEFAULT_RETRIEVER = "sentence-transformers/all-MiniLM-L6-v2"
 NOT_A_DEVICE = "whyscan is a research tool, not a medical device."
 
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]

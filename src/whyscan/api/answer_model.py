@@ -19,6 +19,7 @@ from whyscan.arrays import Array, Weights, part, under
 from whyscan.data.places import place_of
 from whyscan.data.records import distinct
 from whyscan.encoders.backbone import Backbone
+from whyscan.encoders.download import own_files
 from whyscan.encoders.engines import EngineChoice
 from whyscan.encoders.features import Features
 from whyscan.encoders.pixel_reader import PixelReader
@@ -53,6 +54,11 @@ class AnswerModel:
         if said.calibration is None:
             log.warning("This model's probabilities are not calibrated: no questions were held out in training.")
         return _unpacked(said, saved.weights, opened)
+
+    @property
+    def own_files(self) -> list[Path]:
+        """Of a backbone that is given as a folder."""
+        return own_files(self.backbone.name if self.backbone else None)
 
     def save(self, folder: Path, *, force: bool = False) -> None:
         from whyscan.report.answer_card import answer_card

@@ -1,15 +1,18 @@
 """What Python callers pass as images, labels and patients: lists, arrays and pandas columns."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
 from whyscan.arrays import Array
+from whyscan.data.annotations import Annotations
 from whyscan.data.records import name_key
+from whyscan.data.table import Table
 from whyscan.data.wording import MOST_LETTERS, check_question
 from whyscan.errors import WhyscanError
 from whyscan.images.read import Source
@@ -72,6 +75,24 @@ def as_patients(given: Any, images: int) -> list[str | None]:
     if given is None:
         return [None] * images
     return [None if _is_missing(patient) else str(patient) for patient in _column(given, "groups", images)]
+
+
+def as_name(model: str | os.PathLike[str] | None) -> str | None:
+    return None if model is None else os.fspath(model)
+
+
+def as_annotations(given: Any, images: int) -> Annotations:
+    """From a data frame with a column for each concept, or a dict for each image."""
+    rows = given.to_dict("records") if hasattr(given, "to_dict") else given
+    rows = [{} if _is_missing(row) else row for row in rows] if isinstance(rows, list | tuple | np.ndarray) else [None]
+    if len(rows) != images or not all(isinstance(row, Mapping) for row in rows):
+        raise WhyscanError(
+            "`annotations` in `fit` is a dict for each image, such as {'edema': True}, or a data frame with a row for "
+            "each. Give a file as Classifier(annotations=FILE)."
+        )
+    names = list(dict.fromkeys(name for row in rows for name in row))
+    cells = (["", *("" if _is_missing(row.get(name)) else str(row[name]).strip() for name in names)] for row in rows)
+    return Annotations(Table(Path("`annotations`"), ["", *map(str, names)], list(enumerate(cells))), 0)
 
 
 def _column(values: Any, name: str, length: int | None = None) -> list[Any]:

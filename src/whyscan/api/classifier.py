@@ -1,7 +1,7 @@
 """whyscan as a scikit-learn estimator."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,17 +9,21 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
-from whyscan.api.arguments import as_labels, as_patients, as_sources
+from whyscan.api.annotating import annotate
+from whyscan.api.arguments import as_annotations, as_labels, as_name, as_patients, as_sources
 from whyscan.api.fitting import Recipe, check_classes, fit
-from whyscan.api.model import Model
+from whyscan.api.model import Answer, Model
 from whyscan.api.surveying import Surveyed
 from whyscan.arrays import Array
 from whyscan.classify.registry import MethodChoice
+from whyscan.data.annotations import with_ticks
 from whyscan.data.patients import with_patients
 from whyscan.data.records import Case
+from whyscan.data.ticks import ticks_at
 from whyscan.errors import UnreadableImageError
 from whyscan.images.reading import AS_SAVED, WindowChoice
 from whyscan.knowledge.concepts import ConceptSource
+from whyscan.report.concepts import concept_records
 from whyscan.settings import DEFAULT_BACKBONE, DEFAULT_METHOD, Device, Precision, Preset, Runtime
 
 
@@ -36,6 +40,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         *,
         backbone: str = DEFAULT_BACKBONE,
         concepts: ConceptSource = None,
+        annotations: str | os.PathLike[str] | None = None,
+        concept_model: str | os.PathLike[str] | None = None,
+        captions: str | os.PathLike[str] | None = None,
         modality: str | None = None,
         preset: Preset = "default",
         options: Mapping[str, Any] | None = None,
@@ -50,6 +57,9 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.method = method
         self.backbone = backbone
         self.concepts = concepts
+        self.annotations = annotations
+        self.concept_model = concept_model
+        self.captions = captions
         self.modality = modality
         self.preset = preset
         self.options = options
@@ -61,8 +71,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.precision = precision
         self.cache = cache
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`groups` names each image's patient, who stays on one side of each split. By default, DICOM's PatientID."""
+    def fit(self, X: Any, y: Any, groups: Any = None, annotations: Any = None) -> Self:
+        """`groups` names each image's patient, who stays on one side of each split. By default, DICOM's PatientID.
+
+        `annotations` has a dict for each image, from a concept's name to True, False or a category.
+        """
         sources = as_sources(X)
         labels, numbers = as_labels(y, len(sources))
         classes = [str(label) for label in labels]
@@ -77,27 +90,32 @@ class Classifier(ClassifierMixin, BaseEstimator):
             self.modality,
             self.seed,
             reading,
+            self.annotations,
+            as_name(self.concept_model),
+            as_name(self.captions),
         )
         recipe.prepare(classes)
         rows = zip(sources, numbers, as_patients(groups, len(sources)), strict=True)
         cases = [Case(source, classes[number], patient=patient) for source, number, patient in rows]
+        cases, columns = annotate(cases, self.annotations)
+        if annotations is not None:
+            own = as_annotations(annotations, len(cases)).concepts()
+            cases, columns = with_ticks(cases, [ticks_at(own, row) for row in range(len(cases))]), [*columns, *own]
         images = Surveyed.of(with_patients(cases) if groups is None else cases, reading, cache=self.cache)
         if images.unreadable:
             raise _numbered(images.unreadable[0], min(set(range(len(cases))) - set(images.places)))
-        model = fit(recipe, classes, images, self._runtime).model
+        model = fit(recipe, classes, images, self._runtime, columns).model
         if labels.dtype.kind != "U":
             model.description = model.description.model_copy(update={"labels": tuple(labels.tolist())})
         return self._holding(model)
 
     def predict_proba(self, X: Any) -> Array:
         """(images, classes), in the order of `classes_`. An unreadable image is an error."""
-        check_is_fitted(self)
-        rows: list[Array] = []
-        for answer in self.model_.answers(as_sources(X), self._runtime):
-            if isinstance(answer, UnreadableImageError):
-                raise _numbered(answer, len(rows))
-            rows.append(answer.probabilities)
-        return np.array(rows).reshape(-1, len(self.classes_))
+        return np.array([answer.probabilities for answer in self._answers(X)]).reshape(-1, len(self.classes_))
+
+    def predict_concepts(self, X: Any) -> list[list[dict[str, Any]]]:
+        """For each image, the `concepts` of `whyscan predict --json`. Those that are "unverified" are no findings."""
+        return [concept_records(self.model_.description, one.detected, one.ticks) for one in self._answers(X)]
 
     def predict(self, X: Any) -> Array:
         best = self.predict_proba(X).argmax(axis=1)
@@ -107,6 +125,13 @@ class Classifier(ClassifierMixin, BaseEstimator):
         """Write a model folder. `force` replaces an older model, and nothing else."""
         check_is_fitted(self)
         self.model_.save(Path(folder), force=force)
+
+    def _answers(self, images: Any) -> Iterator[Answer]:
+        check_is_fitted(self)
+        for number, answer in enumerate(self.model_.answers(as_sources(images), self._runtime)):
+            if isinstance(answer, UnreadableImageError):
+                raise _numbered(answer, number)
+            yield answer
 
     @property
     def _runtime(self) -> Runtime:

@@ -6,18 +6,18 @@ from itertools import combinations, count
 from pathlib import Path
 from typing import TypeAlias
 
-import yaml
-
 from whyscan.answer.reply import Reply
 from whyscan.api.answer_fitting import AnswerRecipe
 from whyscan.api.answer_training import train_answerer
 from whyscan.api.fitting import Recipe
 from whyscan.api.lesions import SIGNS, VEIL, diagnosis, draw_lesion
 from whyscan.api.training import Selection, train
+from whyscan.classify.description import Description
 from whyscan.data.layouts import read_dataset
 from whyscan.errors import WhyscanError
 from whyscan.evaluate.answers import AnswerEvaluation
 from whyscan.evaluate.evaluation import Evaluation
+from whyscan.knowledge.concepts import Concept, write_concepts
 from whyscan.outputs import check_place
 from whyscan.progress import log
 from whyscan.report.page import write_report
@@ -26,6 +26,7 @@ from whyscan.settings import Runtime
 
 SYNTHETIC = "The images are synthetic: scores on them show that whyscan runs, and say nothing about real lesions."
 OF_EACH_KIND = {"train": 10, "test": 5}
+TICKED_OF_EACH_KIND = 2
 KINDS = [signs for size in range(len(SIGNS) + 1) for signs in combinations(SIGNS, size)]
 QUESTION = "Is there a blue patch in this lesion?"  # worded as no training question is
 
@@ -36,6 +37,7 @@ Lesion: TypeAlias = tuple[Path, str, tuple[str, ...]]
 @dataclass(frozen=True)
 class Demo:
     report: Path
+    model: Description
     evaluation: Evaluation
     answers: AnswerEvaluation
     image: Path
@@ -59,8 +61,11 @@ def _run(folder: Path, backbone: str, runtime: Runtime) -> Demo:
     log.info("Drawing synthetic lesions in %s.", folder)
     lesions = draw_dataset(folder / "images")
     concepts = folder / "concepts.yaml"
-    concepts.write_text(yaml.safe_dump([{"name": sign, "classes": ["suspicious"]} for sign in SIGNS], sort_keys=False))
-    recipe = Recipe(backbone=backbone, concepts=concepts, modality="dermoscopy", options={"views": 2})
+    write_concepts(concepts, [Concept(name=sign, classes=("suspicious",)) for sign in SIGNS])
+    _write_ticks(ticks := folder / "annotations.csv", lesions)
+    recipe = Recipe(
+        backbone=backbone, concepts=concepts, annotations=ticks, modality="dermoscopy", options={"views": 2}
+    )
     outcome = train(read_dataset(folder / "images"), recipe, Selection(), runtime, score_test=True)
     outcome.model.save(folder / "model")
     report, evaluation = folder / "report.html", outcome.evaluations[-1]
@@ -73,7 +78,17 @@ def _run(folder: Path, backbone: str, runtime: Runtime) -> Demo:
     answered.save(folder / "answerer")
     image = next(path for path, split, signs in lesions if split == "test" and VEIL in signs)
     (reply,) = answered.model.replies([image], [QUESTION], runtime)
-    return Demo(report, evaluation, answered.evaluations[-1], image, reply)
+    return Demo(report, outcome.model.description, evaluation, answered.evaluations[-1], image, reply)
+
+
+def _write_ticks(table: Path, lesions: list[Lesion]) -> None:
+    """A few training images, to teach the signs, and all test images, to check what is then said of them."""
+    ticked = lesions[: TICKED_OF_EACH_KIND * len(KINDS)] + [lesion for lesion in lesions if lesion[1] == "test"]
+    rows = (
+        (path.relative_to(table.parent).as_posix(), *("yes" if sign in signs else "no" for sign in SIGNS))
+        for path, _, signs in ticked
+    )
+    write_csv(table, ("image", *SIGNS), rows)
 
 
 def _write_questions(table: Path, lesions: list[Lesion]) -> None:

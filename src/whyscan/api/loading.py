@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from whyscan.api.answerer import Answerer
+from whyscan.api.arguments import as_name
 from whyscan.api.classifier import Classifier
 from whyscan.api.model import Model
 from whyscan.api.models import open_model
@@ -17,12 +18,17 @@ def load(
     *,
     method: MethodChoice | None = None,
     backbone: str | os.PathLike[str] | None = None,
+    concept_model: str | os.PathLike[str] | None = None,
+    captions: str | os.PathLike[str] | None = None,
     device: Device = "auto",
     precision: Precision = "auto",
     cache: bool = True,
 ) -> Classifier | Answerer:
-    """Open a model folder. Give `method` if it is not a built-in one, and `backbone` if its folder has moved."""
-    model = open_model(Path(folder), method, None if backbone is None else os.fspath(backbone))
+    """Open a model folder. Give `method` if it is not a built-in one, and `captions` if they came from a URL.
+
+    `backbone`, `concept_model` and `captions` also say where a folder has moved.
+    """
+    model = open_model(Path(folder), method, *map(as_name, (backbone, concept_model, captions)))
     settings: dict[str, Any] = {
         "backbone": (model.backbone or model.description.backbone).name,
         "options": model.head.method.model_dump(exclude_defaults=True) or None,
@@ -36,5 +42,6 @@ def load(
         settings["preset"] = model.description.preset
         return Answerer(model.description.method, **settings)._holding(model)
     said = model.description
-    settings |= {"concepts": list(said.concepts) or None, "modality": said.modality, "preset": said.training.preset}
+    settings |= {"concepts": list(said.concepts), "modality": said.modality, "preset": said.training.preset}
+    settings |= {"concept_model": model.informants.concept_model, "captions": model.informants.captions}
     return Classifier(method or said.method, **settings)._holding(model)

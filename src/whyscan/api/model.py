@@ -1,20 +1,25 @@
 """A trained classifier, as the command and the scikit-learn estimator both use it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from whyscan.api.annotating import tick_matrix
 from whyscan.api.encoding import in_chunks, open_encoder, warn_of_another_window
+from whyscan.api.informants import Informants
 from whyscan.arrays import Array, Weights, part, under
 from whyscan.classify.description import Description
 from whyscan.classify.head import Head
 from whyscan.classify.method import Method, Task
 from whyscan.classify.registry import METHODS, MethodChoice, make_method, method_class
 from whyscan.encoders.backbone import Backbone
-from whyscan.encoders.image_encoder import ImageEncoder
+from whyscan.encoders.download import own_files
+from whyscan.encoders.features import Features
+from whyscan.encoders.image_encoder import Encoded, ImageEncoder
 from whyscan.encoders.text_encoder import TextEncoder
 from whyscan.errors import UnreadableImageError, WhyscanError
 from whyscan.images.read import Slice, Source
@@ -23,18 +28,26 @@ from whyscan.model_folder import Saved, write_model
 from whyscan.progress import log
 from whyscan.settings import Runtime
 
-HEAD, DIGESTS = "head", "training.digests"
+HEAD, DETECTORS, DIGESTS = "head", "detectors", "training.digests"
 
 
 @dataclass(frozen=True)
 class Answer:
-    probabilities: Array
     slice: Slice | None
+    probabilities: Array
+    detected: Array
+    """For each concept, the probability that it is present."""
+    ticks: Array
+    """For each concept, what was annotated for this image, or NaN."""
+    unaided: Array
+    """What `probabilities` would be without the ticks."""
 
 
 class Model:
-    def __init__(self, description: Description, weights: Weights, method: Method, backbone: Backbone) -> None:
-        self.description, self.weights, self.backbone = description, weights, backbone
+    def __init__(
+        self, description: Description, weights: Weights, method: Method, backbone: Backbone, informants: Informants
+    ) -> None:
+        self.description, self.weights, self.backbone, self.informants = description, weights, backbone, informants
         task = Task(
             description.classes,
             TextEncoder(backbone),
@@ -43,17 +56,26 @@ class Model:
             description.modality,
             description.training.seed,
         )
-        self.head = Head(method, task, part(HEAD, weights), description.calibration)
+        self.head = Head(method, task, part(HEAD, weights), description.calibration, {}, part(DETECTORS, weights))
         self._encoders: dict[tuple[Runtime, Reading], ImageEncoder] = {}
 
     @classmethod
-    def load(cls, saved: Saved, method: MethodChoice | None = None, backbone: str | None = None) -> "Model":
+    def load(
+        cls,
+        saved: Saved,
+        method: MethodChoice | None = None,
+        backbone: str | None = None,
+        concept_model: str | None = None,
+        captions: str | None = None,
+    ) -> "Model":
         description = saved.described(Description)
         made = make_method(_saved_method(saved.folder, description.method, method), description.options)
         opened = description.backbone.reopen(backbone, description.preprocessing, saved.folder)
         if description.calibration is None:
             log.warning("This model's probabilities are not calibrated: a class had too few training images.")
-        return cls(description, saved.weights, made, opened)
+        return cls(
+            description, saved.weights, made, opened, Informants.of(description, saved.folder, concept_model, captions)
+        )
 
     def save(self, folder: Path, *, force: bool = False) -> None:
         from whyscan.report.card import model_card  # predicting needs no templates
@@ -62,17 +84,54 @@ class Model:
         write_model(folder, self.description.model_dump(mode="json"), self.weights, card, force=force)
 
     def answers(
-        self, sources: Sequence[Source], runtime: Runtime, reading: Reading | None = None
+        self,
+        sources: Sequence[Source],
+        runtime: Runtime,
+        reading: Reading | None = None,
+        ticks: Sequence[Mapping[str, bool]] = (),
     ) -> Iterator[Answer | UnreadableImageError]:
-        """One for each source, in order. By default they are read as the training images were."""
+        """One for each source, in order. By default they are read as the training images were.
+
+        A concept that a source's `ticks` name is taken from there, and not from its detector.
+        """
         way = runtime, reading or self.description.reading
         warn_of_another_window(way[1], self.description.reading)
         if way not in self._encoders:
             self._encoders = {way: open_encoder(self.backbone, *way)}
+        places = count()
         for chunk in in_chunks(self._encoders[way], sources):
-            rows = iter(self.head.probabilities(chunk.features))
+            read = [place for result, place in zip(chunk.results, places, strict=False) if isinstance(result, Encoded)]
+            rows = self._judge(
+                chunk.features,
+                [sources[place] for place in read],
+                [ticks[place] if ticks else {} for place in read],
+                *way,
+            )
             for result in chunk.results:
-                yield result if isinstance(result, UnreadableImageError) else Answer(next(rows), result.slice)
+                yield result if isinstance(result, UnreadableImageError) else Answer(result.slice, *next(rows))
+
+    def _judge(
+        self,
+        features: Features,
+        sources: Sequence[Source],
+        ticks: Sequence[Mapping[str, bool]],
+        runtime: Runtime,
+        reading: Reading,
+    ) -> Iterator[tuple[Array, Array, Array, Array]]:
+        if not sources:
+            return
+        features = self.informants.add_to(features, sources, self.head.task.encode_text, runtime, reading)
+        detected, given = self.head.detect(features), tick_matrix(self.description.concepts, ticks)
+        unaided = aided = self.head.probabilities(features, detected > 0.5)
+        if not np.isnan(given).all():
+            aided = self.head.probabilities(features, np.where(np.isnan(given), detected, given) > 0.5)
+        yield from zip(aided, detected, given, unaided, strict=True)
+
+    @property
+    def own_files(self) -> list[Path]:
+        """Of the models that it needs and that are given as folders."""
+        names = self.backbone.name, self.informants.concept_model, self.informants.captions
+        return [file for name in names for file in own_files(name)]
 
     @property
     def training_digests(self) -> set[str]:
@@ -80,13 +139,13 @@ class Model:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """For `copy` and scikit-learn's worker processes: a loaded engine cannot travel."""
-        return Model, (self.description, self.weights, self.head.method, self.backbone)
+        return Model, (self.description, self.weights, self.head.method, self.backbone, self.informants)
 
 
-def pack(learnt: Weights, digests: Sequence[str]) -> Weights:
+def pack(head: Head, digests: Sequence[str]) -> Weights:
     """All of a model's arrays."""
     hashes = np.frombuffer(bytes.fromhex("".join(digests)), np.uint8).reshape(len(digests), -1)
-    return under(HEAD, learnt) | {DIGESTS: hashes}
+    return under(HEAD, head.weights) | under(DETECTORS, head.detector_weights) | {DIGESTS: hashes}
 
 
 def _saved_method(folder: Path, name: str, given: MethodChoice | None) -> type[Method]:

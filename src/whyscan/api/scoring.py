@@ -1,12 +1,16 @@
 """A model and a data set to an evaluation: the work of `whyscan evaluate`."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from whyscan.api.auditing import NothingReadableError, audit_images
 from whyscan.api.model import Answer, Model
 from whyscan.api.surveying import Surveyed
+from whyscan.arrays import Array
 from whyscan.data.records import TRAIN, Dataset, class_numbers
 from whyscan.errors import UnreadableImageError, WhyscanError
+from whyscan.evaluate.concepts import score_annotated
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.images.reading import Reading
 from whyscan.settings import Runtime
@@ -36,14 +40,23 @@ def evaluate(
     if training is None and cases[0].split != TRAIN and TRAIN in dataset.splits:
         training = Surveyed.of(dataset.split(TRAIN), reading, cache=runtime.cache)
     found = audit_images(model.training_digests, scored, training or scored, cache=runtime.cache)
-    answers = list(model.answers([case.source for case in cases], runtime, reading))
-    blank = np.full(len(classes), np.nan)
+    answers = list(model.answers([case.source for case in cases], runtime, reading, [case.concepts for case in cases]))
+    concepts = [concept.name for concept in model.description.concepts]
+
+    def rows(part: Callable[[Answer], Array], width: int) -> Array:
+        return np.array([part(one) if isinstance(one, Answer) else np.full(width, np.nan) for one in answers])
+
+    right = [
+        isinstance(one, Answer) and one.probabilities.argmax() == label
+        for one, label in zip(answers, labels, strict=True)
+    ]
+    seen = rows(lambda one: one.ticks, len(concepts)), rows(lambda one: one.detected, len(concepts))
     return Evaluation(
         split=cases[0].split,
         classes=classes,
         cases=cases,
         labels=labels,
-        probabilities=np.array([answer.probabilities if isinstance(answer, Answer) else blank for answer in answers]),
+        probabilities=rows(lambda one: one.unaided, len(classes)),
         reading=reading,
         slices=[answer.slice if isinstance(answer, Answer) else None for answer in answers],
         groups=found.groups,
@@ -51,4 +64,5 @@ def evaluate(
         calibrated=model.head.calibration is not None,
         audit=found.audit,
         unreadable=[answer for answer in answers if isinstance(answer, UnreadableImageError)],
+        annotated=score_annotated(concepts, *seen, np.array(right)),
     )

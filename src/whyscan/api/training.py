@@ -1,10 +1,11 @@
 """A data set to a model and its held-out scores: the work of `whyscan train`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
 
+from whyscan.api.annotating import annotate, images_folder
 from whyscan.api.auditing import NothingReadableError
 from whyscan.api.fitting import Fitted, Recipe, check_classes, fit
 from whyscan.api.model import Model
@@ -64,6 +65,8 @@ def train(
     dataset: Dataset, recipe: Recipe, selection: Selection, runtime: Runtime, *, score_test: bool = False
 ) -> Outcome:
     """Learns from the training split alone. The test split is scored only on request, so that nobody tunes on it."""
+    annotated, columns = annotate(dataset.cases, recipe.annotations, images_folder(dataset))
+    dataset = replace(dataset, cases=annotated)
     cases = dataset.split(TRAIN)
     classes = sorted({case.label for case in cases})
     check_classes(classes, dataset.place)
@@ -77,7 +80,7 @@ def train(
         raise WhyscanError(
             f"No training image of the class {some(lost)} can be read. The first bad file: {unreadable[0]}."
         )
-    fitted = fit(recipe, classes, images, runtime)
+    fitted = fit(recipe, classes, images, runtime, columns)
     model = fitted.model
 
     training = images if selection.takes_all else None
@@ -108,7 +111,7 @@ def score_splits(
 
 def _cross_validate(fitted: Fitted, images: Surveyed, dataset: Dataset) -> list[Evaluation]:
     head, examples = fitted.model.head, fitted.examples
-    found = out_of_fold(head.method, head.task, examples)
+    found = out_of_fold(head.method, fitted.task, examples)
     if found is None:
         log.warning("There is no cross-validated score: a class has too few images of different patients.")
         return []

@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import safetensors.numpy
@@ -36,7 +37,11 @@ def made_up_examples(images: Sequence[int], views: int, seed: int) -> Examples:
     centres = np.repeat([np.resize(_direction(CLASSES[label]), SIZE + LAYERS * WIDTH) for label in labels], views, 0)
     rows = (centres + draw.normal(0, 0.08, centres.shape)).astype(np.float32)
     rows[:, :SIZE] = unit(rows[:, :SIZE])
-    return Examples(Features.unpack(rows, SIZE, WIDTH), labels, np.arange(len(labels)))
+    return Examples(_features(rows), labels, np.arange(len(labels)))
+
+
+def _features(rows: Array) -> Features:
+    return replace(Features.unpack(rows, SIZE, WIDTH), concepts=rows[:, -2:] > 0)
 
 
 def _check_fit(method: Method, images: Sequence[int]) -> None:
@@ -79,7 +84,7 @@ def _check_held_out(method: Method) -> None:
     rows = (rows + draw.normal(0, 0.05, rows.shape)).astype(np.float32)
     rows[:, :SIZE] = unit(rows[:, :SIZE])
     labels, groups = np.repeat(draw.permutation(80) % 2, 3), np.repeat(np.arange(80), 3)
-    examples = Examples(Features.unpack(rows, SIZE, WIDTH), labels, groups)
+    examples = Examples(_features(rows), labels, groups)
     held_out = method.train(made_up_task(2), examples).held_out
     _require(
         held_out is not None and np.mean(held_out.argmax(axis=1) == examples.for_rows(labels)) < 0.7,

@@ -1,13 +1,14 @@
 """What a classifier's `model.json` says."""
 
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, field_validator, model_validator
 
 from whyscan.encoders.backbone import BackboneUsed
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.images.reading import Reading
 from whyscan.knowledge.concepts import Concept
+from whyscan.knowledge.detectors import Detector
 from whyscan.model_folder import HeldOutScore, Part
 
 
@@ -31,6 +32,20 @@ class HeldOut(HeldOutScore, frozen=True):
     majority_accuracy: float
 
 
+class CaptionerUsed(Part, frozen=True):
+    name: str
+    revision: str | None
+    served: bool
+    """Whether it was behind a URL, which a model never holds."""
+
+    @field_validator("name")
+    @classmethod
+    def _is_no_url(cls, name: str) -> str:
+        if "://" in name:
+            raise ValueError("a model may not name a server")
+        return name
+
+
 class Description(Part, frozen=True):
     task: Literal["classification"] = "classification"
     backbone: BackboneUsed
@@ -43,6 +58,15 @@ class Description(Part, frozen=True):
     """What Python's `predict` returns for each class, where `fit` was not given text."""
     modality: str | None
     concepts: tuple[Concept, ...]
+    detectors: tuple[Detector, ...] = ()
+    concept_model: BackboneUsed | None = None
+    captioner: CaptionerUsed | None = None
     calibration: Calibration | None
     training: Training
     held_out: tuple[HeldOut, ...] = ()
+
+    @model_validator(mode="after")
+    def _each_concept_has_a_detector(self) -> Self:
+        if len(self.concepts) != len(self.detectors):
+            raise ValueError("its concepts have no detectors")
+        return self

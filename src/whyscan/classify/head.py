@@ -1,6 +1,6 @@
 """A method with what it has learnt: features in, calibrated probabilities out."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from whyscan.classify.description import Calibration
 from whyscan.classify.method import Method, Task
 from whyscan.encoders.features import Features
 from whyscan.errors import WhyscanError
+from whyscan.knowledge.detectors import Detector, detect, learn_detectors
 from whyscan.learn.calibration import calibrate, probabilities
 from whyscan.learn.examples import Examples
 
@@ -23,9 +24,20 @@ class Head:
     calibration: Calibration | None
     """None if there were too few images to calibrate on."""
     chosen: dict[str, float | str] = field(default_factory=dict)
+    detector_weights: Weights = field(default_factory=dict)
+    detectors: tuple[Detector, ...] = ()
 
     @classmethod
     def train(cls, method: Method, task: Task, examples: Examples) -> "Head":
+        """Detectors first, since the method learns from what they say of images that they have not seen."""
+        if task.by_name is None:
+            return cls._train(method, task, examples)
+        learnt = learn_detectors(task.by_name, examples, task.seed)
+        head = cls._train(method, task, replace(examples, features=replace(examples.features, concepts=learnt.present)))
+        return replace(head, detector_weights=learnt.weights, detectors=learnt.detectors)
+
+    @classmethod
+    def _train(cls, method: Method, task: Task, examples: Examples) -> "Head":
         trained = method.train(task, examples)
         for values in trained.weights.values():
             _check_finite(values)
@@ -37,8 +49,13 @@ class Head:
         calibration = Calibration(temperature=found.temperature, offsets=found.offsets.tolist())
         return cls(method, task, trained.weights, calibration, trained.chosen)
 
-    def probabilities(self, features: Features) -> Array:
-        """(rows, classes)."""
+    def detect(self, features: Features) -> Array:
+        """(rows, concepts): the probability that each is present."""
+        return detect(self.detector_weights, features)
+
+    def probabilities(self, features: Features, present: Array | None = None) -> Array:
+        """(rows, classes). By default, the concepts that are `present` are those that the detectors find."""
+        features = replace(features, concepts=self.detect(features) > 0.5 if present is None else present)
         scores = np.empty((len(features), len(self.task.classes)))
         for start in range(0, len(features), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)

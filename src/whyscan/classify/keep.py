@@ -4,16 +4,16 @@ The paper builds an image's prompt from its true label, and attends across the b
 for each candidate class and attends over those, so that a prediction depends on that image alone.
 """
 
+from collections.abc import Callable
 from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
-from whyscan.arrays import Array, Weights
+from whyscan.arrays import Array, Weights, unit
 from whyscan.classify.method import Method, Task
 from whyscan.encoders.features import Features
-from whyscan.knowledge.presence import concept_directions, presence
 from whyscan.knowledge.prompts import class_prompt
 from whyscan.learn.examples import Examples
 from whyscan.learn.loop import Schedule, descend
@@ -29,7 +29,7 @@ class Keep(Method, frozen=True):
     matching_loss: bool = True
     fused_loss: bool = True
     knowledge: bool = True
-    """Whether prompts name the concepts that are present."""
+    """Whether prompts have the concepts that are present, and the caption."""
     attention_width: int = Field(64, ge=1, le=4096)
     rate: float = Field(0.032, gt=0)
     steps: int = Field(300, ge=0, le=100_000)
@@ -49,17 +49,14 @@ class Keep(Method, frozen=True):
         from torch.nn.functional import cross_entropy
 
         pooled, labels = examples.features.pooled, examples.for_rows(examples.labels)
-        concepts = task.concepts if self.knowledge else ()
         classes = task.class_features()
         fixed = {
             "classes": classes,
-            "concepts": concept_directions(concepts, task.modality, task.encode_text),
             "image_mean": pooled.mean(axis=0),
             "text_mean": classes.mean(axis=0),
             "text_spread": _spread(classes)[None],
         }
-        prompts, pattern_of = _prompts(fixed, task, examples.whole.pooled)
-        pattern_of = examples.for_rows(pattern_of)
+        prompts_of = self._prompts(classes, task, examples.features, examples.views)
         constants = {name: torch.tensor(values) for name, values in fixed.items()}
         whitening = torch.tensor(_whitening(pooled))
         to_query = QUERY_GAIN / float(_spread(pooled)) * whitening
@@ -71,7 +68,7 @@ class Keep(Method, frozen=True):
 
         def loss(learnt: dict[str, torch.Tensor], rows: Array) -> torch.Tensor:
             """Eq. 5."""
-            own = torch.tensor(prompts[pattern_of[rows]] if len(prompts) > 1 else prompts[0])
+            own = torch.tensor(prompts_of(rows))
             query = whitened[rows] @ learnt["query"]
             matching, fused = self._logits(torch, whole(learnt), task, images[rows], query, own)
             wanted = [logits for logits, on in ((matching, self.matching_loss), (fused, self.fused_loss)) if on]
@@ -83,13 +80,28 @@ class Keep(Method, frozen=True):
         return {name: tensor.numpy() for name, tensor in folded.items()}
 
     def score(self, weights: Weights, task: Task, features: Features) -> Array:
-        prompts, pattern_of = _prompts(weights, task, features.pooled)
+        prompts_of = self._prompts(weights["classes"], task, features)
         scores = np.empty((len(features), len(task.classes)))
         query = (features.pooled - weights["image_mean"]) @ weights["query"]
-        for pattern, own in enumerate(prompts):
-            rows = pattern_of == pattern
-            scores[rows] = self._logits(np, weights, task, features.pooled[rows], query[rows], own)[1]
+        for rows in np.array_split(np.arange(len(features)), len(features) // self.batch + 1):
+            scores[rows] = self._logits(np, weights, task, features.pooled[rows], query[rows], prompts_of(rows))[1]
         return scores
+
+    def _prompts(self, classes: Array, task: Task, features: Features, views: int = 1) -> Callable[[Array], Array]:
+        """From row numbers to their prompts' features. Each distinct set of present concepts is encoded once."""
+        prompts, pattern_of = classes[None], np.zeros(len(features), int)
+        if self.knowledge and features.concepts is not None and task.concepts:
+            patterns, pattern_of = np.unique(features.concepts[::views], axis=0, return_inverse=True)
+            found = [[task.concepts[index].name for index in np.flatnonzero(pattern)] for pattern in patterns]
+            texts = [class_prompt(name, task.modality, present) for present in found for name in task.classes]
+            prompts = task.encode_text(texts).reshape(len(patterns), *classes.shape)
+            pattern_of = np.repeat(pattern_of.ravel(), views)
+
+        def prompts_of(rows: Array) -> Array:
+            own = prompts[0] if len(prompts) == 1 else prompts[pattern_of[rows]]
+            return unit(own + features.caption[rows, None]) if self.knowledge and features.caption is not None else own
+
+        return prompts_of
 
     def _logits(
         self, xp: ModuleType, weights: dict[str, Any], task: Task, image: Any, query: Any, prompts: Any
@@ -131,13 +143,3 @@ def _whitening(images: Array) -> Array:
 
 def _spread(features: Array) -> Array:
     return np.sqrt(features.var(axis=0).mean() + np.float32(1e-8))
-
-
-def _prompts(weights: Weights, task: Task, pooled: Array) -> tuple[Array, Array]:
-    """(patterns, classes, size) prompt features for each distinct set of present concepts, and each image's pattern."""
-    if not len(weights["concepts"]):
-        return weights["classes"][None], np.zeros(len(pooled), int)
-    patterns, pattern_of = np.unique(presence(pooled, weights["concepts"]), axis=0, return_inverse=True)
-    found = [[task.concepts[index].name for index in np.flatnonzero(pattern)] for pattern in patterns]
-    texts = [class_prompt(name, task.modality, present) for present in found for name in task.classes]
-    return task.encode_text(texts).reshape(len(patterns), *weights["classes"].shape), pattern_of.ravel()

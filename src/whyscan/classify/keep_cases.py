@@ -5,7 +5,7 @@ kernel over them, and similar training cases are the actual evidence. The kernel
 out, leave unexplained. The head is added on top: a kernel fitted to its out-of-fold errors would learn the folds.
 """
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from itertools import product
 
 import numpy as np
@@ -15,7 +15,6 @@ from whyscan.arrays import Array, Weights
 from whyscan.classify.keep import Keep
 from whyscan.classify.method import FEWEST_TO_VALIDATE, Task, Trained
 from whyscan.encoders.features import Features
-from whyscan.knowledge.presence import concept_directions, presence
 from whyscan.learn.calibration import calibrate
 from whyscan.learn.examples import Examples, balanced
 from whyscan.learn.kernel import PARTS, Layers, Space, kernel_scores
@@ -45,7 +44,7 @@ class KeepCases(Keep, frozen=True):
         validated = examples.fewest_groups >= FEWEST_TO_VALIDATE
         labels = examples.for_rows(examples.labels)
         targets = class_targets(labels, len(task.classes))
-        concepts, by_concepts = self._fit_concepts(task, examples, targets)
+        concepts, by_concepts = self._fit_concepts(examples, targets)
         head, by_head = self._fit_head(task, examples, validated)
 
         shapes = [(self.sharpness or sharpness, self.penalty or penalty) for sharpness, penalty in SHAPES]
@@ -69,7 +68,6 @@ class KeepCases(Keep, frozen=True):
 
         alphas = np.hsplit(solution.coefficients, 2)
         weights = {
-            "concept_directions": concepts["directions"],
             "concept_mean": concepts["mean"],
             "concept_terms": share * concepts["terms"],
             "space_mean": cases.space.mean,
@@ -87,32 +85,37 @@ class KeepCases(Keep, frozen=True):
     def score(self, weights: Weights, task: Task, features: Features) -> Array:
         points = Space(weights["space_mean"], weights["space_scale"]).place(features)
         scores = kernel_scores(points, weights["case_points"], weights["case_alphas"], float(weights["sharpness"]))
-        present = presence(features.pooled, weights["concept_directions"])
-        scores = scores + (present - weights["concept_mean"]) @ weights["concept_terms"]
+        scores = scores + (self._present(features) - weights["concept_mean"]) @ weights["concept_terms"]
         if "head_scale" in weights:
-            logits = _centred(super().score(weights, task, features))
+            logits = _centred(super().score(weights, task, replace(features, concepts=None)))
             scores += weights["head_scale"] * (logits - weights["head_mean"])
         return scores
 
-    def _fit_concepts(self, task: Task, examples: Examples, targets: Array) -> tuple[Weights, Array]:
+    def needs_captions(self, weights: Weights) -> bool:
+        return self.knowledge and "head_scale" in weights
+
+    def _present(self, features: Features) -> Array:
+        return features.concepts if self.knowledge and features.concepts is not None else np.empty((len(features), 0))
+
+    def _fit_concepts(self, examples: Examples, targets: Array) -> tuple[Weights, Array]:
         """A term for each concept and class, and each row's held-out sum of them."""
         from whyscan.learn.ridge import linear_ridge
 
-        directions = concept_directions(task.concepts if self.knowledge else (), task.modality, task.encode_text)
-        present = presence(examples.features.pooled, directions)
+        present = self._present(examples.features)
         weights, groups = balanced(examples.for_rows(examples.labels)), examples.for_rows(examples.groups)
         mean = weights @ present / weights.sum()
-        penalty = CONCEPT_PENALTY * examples.views * np.eye(len(directions))
+        penalty = CONCEPT_PENALTY * examples.views * np.eye(present.shape[1])
         solution = linear_ridge(present - mean, targets, weights, groups, penalty)
-        return {"directions": directions, "mean": mean, "terms": solution.coefficients}, solution.held_out.round(12)
+        return {"mean": mean, "terms": solution.coefficients}, solution.held_out.round(12)
 
     def _fit_head(self, task: Task, examples: Examples, validated: bool) -> tuple[Weights, Array]:
-        """KEEP's head on prompts that name the class alone, and each row's centred out-of-fold logits."""
+        """KEEP's head on prompts that name no concept, and each row's centred out-of-fold logits."""
         if self.head_weight == 0:
             return {}, np.zeros((len(examples.features), len(task.classes)))
         # With too few images for folds the head stays at zero-shot, whose logits have seen no label either.
         shared = self.model_dump(include=set(Keep.model_fields))
-        head = Keep.model_validate(shared | {"knowledge": False, "steps": self.steps if validated else 0})
+        head = Keep.model_validate(shared | {"steps": self.steps if validated else 0})
+        examples = replace(examples, features=replace(examples.features, concepts=None))
         trained, labels = head.train(task, examples), examples.for_rows(examples.labels)
         if trained.held_out is None:
             logits, scale = _centred(head.score(trained.weights, task, examples.features)), 1.0

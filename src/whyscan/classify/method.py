@@ -31,6 +31,8 @@ class Task:
     concepts: tuple[Concept, ...] = ()
     modality: str | None = None
     seed: int = 0
+    by_name: Array | None = None
+    """(concepts, size): the direction in which each concept's prompts differ, under the model that seeks it."""
 
     def class_features(self) -> Array:
         """(classes, size): the prompts that name each class alone."""
@@ -69,7 +71,12 @@ class Method(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
         """(rows, classes): logits on any scale. Each row depends on that row's features alone."""
 
     def reads_concepts(self) -> bool:
+        """Whether `features.concepts` and `features.caption` are to be filled."""
         return False
+
+    def needs_captions(self, weights: Weights) -> bool:
+        """Captions are slow, so a model that has learnt to do without them asks for none."""
+        return self.reads_concepts()
 
     def views_for(self, images: int, budget: int) -> int:
         """As many as fit a budget of rows, and at least one crop: without it, a head learns how images are framed."""

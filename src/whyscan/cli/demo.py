@@ -22,9 +22,10 @@ def demo(
     """Do the whole job on synthetic images, and save a report."""
     from whyscan.api.demo import QUESTION, SYNTHETIC, run_demo
     from whyscan.cli.ask import show_reply
-    from whyscan.cli.results import show
+    from whyscan.cli.results import show, show_concepts
 
     done = run_demo(output, backbone, Runtime(device, precision, not no_cache))
+    show_concepts(done.model)
     show(done.evaluation)
     say()
     show(done.answers)

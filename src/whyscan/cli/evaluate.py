@@ -6,6 +6,7 @@ from typer import Option
 
 from whyscan.cli import options as shared
 from whyscan.cli.terminal import finish, say_json
+from whyscan.errors import WhyscanError
 from whyscan.settings import Runtime
 
 
@@ -20,6 +21,9 @@ def evaluate(
     force: shared.Force = False,
     method: shared.OwnMethod = None,
     backbone: shared.MovedBackbone = None,
+    annotations: shared.Annotations = None,
+    concept_model: shared.ConceptModel = None,
+    captions: shared.Captions = None,
     labels: shared.Labels = None,
     match: shared.Match = None,
     sheet: shared.Sheet = None,
@@ -35,26 +39,32 @@ def evaluate(
 ) -> None:
     """Score a model on labelled images, or on questions with their answers."""
     from whyscan.api import scoring
+    from whyscan.api.annotating import annotated_dataset
     from whyscan.api.model import Model
     from whyscan.api.models import open_model
     from whyscan.cli import results
     from whyscan.data.files import announce
     from whyscan.data.layouts import read_dataset
     from whyscan.data.records import Layout
-    from whyscan.encoders.download import own_files
     from whyscan.outputs import check_files
 
-    loaded, runtime = open_model(model, method, backbone), Runtime(device, precision, not no_cache)
+    loaded, runtime = (
+        open_model(model, method, backbone, concept_model, captions),
+        Runtime(device, precision, not no_cache),
+    )
+    if annotations and not isinstance(loaded, Model):
+        raise WhyscanError(f"--annotations is for classifiers, and {model} is an answerer. Leave it out.")
     reading = loaded.description.reading.but(series, slice, window)
     classes = loaded.description.classes if isinstance(loaded, Model) else ()
     dataset = read_dataset(
         data, Layout(labels, match, sheet, image_column, label_column, group), reading.series, classes
     )
-    inputs = [*dataset.files, *(own_files(loaded.backbone.name) if loaded.backbone else [])]
+    inputs = [*dataset.files, *loaded.own_files, *filter(None, [annotations])]
     check_files(results.outputs(report, predictions, with_images, dataset), inputs, model=model, force=force)
     announce(dataset.left_out)
     evaluation: results.Either
     if isinstance(loaded, Model):
+        dataset = annotated_dataset(loaded.description, annotations, dataset)
         evaluation = scoring.evaluate(loaded, dataset, split, runtime, reading)
     else:
         from whyscan.api.answer_scoring import evaluate_answers

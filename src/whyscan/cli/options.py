@@ -8,7 +8,7 @@ from typer import Argument, Option
 from whyscan.settings import Device, Precision
 
 MODEL_PANEL, ENCODING_PANEL, OUTPUT_PANEL = "The model", "Encoding", "Output"
-LABELS_PANEL, VOLUMES_PANEL = "Tables of labels", "Volumes"
+LABELS_PANEL, VOLUMES_PANEL, KNOWLEDGE_PANEL = "Tables of labels", "Volumes", "Knowledge"
 
 
 Data = Annotated[
@@ -28,6 +28,34 @@ OwnMethod = Annotated[
     str | None,
     Option(
         "--method", metavar="MODULE:CLASS", help="The model's method, if not built in.", rich_help_panel=MODEL_PANEL
+    ),
+]
+
+Annotations = Annotated[
+    Path | None,
+    Option(
+        "--annotations",
+        metavar="FILE",
+        help="A table of images and the findings that they show.",
+        rich_help_panel=KNOWLEDGE_PANEL,
+    ),
+]
+ConceptModel = Annotated[
+    str | None,
+    Option(
+        "--concept-model",
+        metavar="NAME",
+        help="A domain model that seeks the concepts: biomedclip, a name or a folder.",
+        rich_help_panel=KNOWLEDGE_PANEL,
+    ),
+]
+Captions = Annotated[
+    str | None,
+    Option(
+        "--captions",
+        metavar="MODEL_OR_URL",
+        help="A model that describes each image. A URL is sent the images.",
+        rich_help_panel=KNOWLEDGE_PANEL,
     ),
 ]
 

@@ -22,6 +22,9 @@ def predict(
     force: shared.Force = False,
     method: shared.OwnMethod = None,
     backbone: shared.MovedBackbone = None,
+    annotations: shared.Annotations = None,
+    concept_model: shared.ConceptModel = None,
+    captions: shared.Captions = None,
     sheet: shared.Sheet = None,
     image_column: shared.ImageColumn = None,
     series: shared.SeriesText = None,
@@ -32,18 +35,24 @@ def predict(
     no_cache: shared.NoCache = False,
 ) -> None:
     """Classify images, or answer a table of questions."""
+    from whyscan.api.annotating import ticks_for
     from whyscan.api.model import Answer, Model
     from whyscan.api.models import open_model
     from whyscan.data.files import expand
     from whyscan.data.records import Layout, files_of
-    from whyscan.encoders.download import own_files
     from whyscan.outputs import check_files
+    from whyscan.report.concepts import concept_records, findings_line
     from whyscan.report.predictions import prediction, write_predictions
     from whyscan.report.wording import probability
 
-    loaded, runtime = open_model(model, method, backbone), Runtime(device, precision, not no_cache)
+    loaded, runtime = (
+        open_model(model, method, backbone, concept_model, captions),
+        Runtime(device, precision, not no_cache),
+    )
+    if annotations and not isinstance(loaded, Model):
+        raise WhyscanError(f"--annotations is for classifiers, and {model} is an answerer. Leave it out.")
     reading = loaded.description.reading.but(series, slice, window)
-    own = own_files(loaded.backbone.name) if loaded.backbone else []
+    own = [*loaded.own_files, *filter(None, [annotations])]
     if not isinstance(loaded, Model):
         from whyscan.cli import predict_questions
 
@@ -55,9 +64,16 @@ def predict(
         raise WhyscanError(f"--sheet and --image-column are for tables of questions, and {model} is a classifier.")
     sources, classes = expand(inputs, reading.series), loaded.description.classes
     check_files([output], [*files_of(sources), *own], model=model, force=force)
-    answers = list(loaded.answers(sources, runtime, reading))
+    ticks = ticks_for(loaded.description, annotations, sources) if annotations else []
+    answers = list(loaded.answers(sources, runtime, reading, ticks))
     records = [
-        prediction(source, classes, answer.probabilities, answer.slice)
+        prediction(
+            source,
+            classes,
+            answer.probabilities,
+            answer.slice,
+            concept_records(loaded.description, answer.detected, answer.ticks),
+        )
         if isinstance(answer, Answer)
         else prediction(source, classes, answer)
         for source, answer in zip(sources, answers, strict=True)
@@ -70,9 +86,15 @@ def predict(
     elif not output:
         say_table(
             [
-                (record["path"], record["label"], probability(record["probability"]), answer.slice or "")
+                (
+                    record["path"],
+                    record["label"],
+                    probability(record["probability"]),
+                    answer.slice or "",
+                    findings_line(record.get("concepts", ())),
+                )
                 if isinstance(answer, Answer)
-                else (record["path"], "(unreadable)", "", "")
+                else (record["path"], "(unreadable)", "", "", "")
                 for record, answer in zip(records, answers, strict=True)
             ]
         )

@@ -7,12 +7,12 @@ from whyscan.answer.description import AnswerDescription
 from whyscan.classify.description import Description
 from whyscan.cli.terminal import say, say_table
 from whyscan.data.records import Dataset
-from whyscan.errors import WhyscanError
+from whyscan.errors import WhyscanError, some
 from whyscan.evaluate.answers import AnswerEvaluation
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.evaluate.scores import Scores
 from whyscan.progress import log
-from whyscan.report import answer_wording, wording
+from whyscan.report import answer_wording, concepts, wording
 from whyscan.report.answer_tables import write_answered
 from whyscan.report.predictions import write_evaluated
 
@@ -44,6 +44,22 @@ def _show_classes(evaluation: Evaluation) -> None:
         say()
         say(f"On the {clean.n:,} that are new to the model")
         say_table(wording.measures(clean))
+    if annotated := evaluation.annotated:
+        say()
+        say_table([concepts.ANNOTATED_HEADER, *concepts.annotated_rows(annotated)], numbers=True)
+        say(concepts.annotated_line(annotated))
+
+
+def show_concepts(description: Description) -> None:
+    """Each reason for doubt stands once, under the table."""
+    rows = concepts.concept_rows(description)
+    if ticked := [row[:-1] for row in rows if row[3]]:
+        say_table([concepts.HEADER[:-1], *ticked])
+    for why in filter(None, dict.fromkeys(row[-1] for row in rows)):
+        names = (concept.name for concept, row in zip(description.concepts, rows, strict=True) if row[-1] == why)
+        say(f"Not stated as findings: {some(names)}. {why}.")
+    if rows:
+        say()
 
 
 def save(

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from whyscan.cli import options as shared
-from whyscan.cli.options import MODEL_PANEL
+from whyscan.cli.options import KNOWLEDGE_PANEL, MODEL_PANEL
 from whyscan.cli.terminal import as_options, command, finish, say
 from whyscan.errors import WhyscanError
 from whyscan.settings import DEFAULT_BACKBONE, DEFAULT_METHOD, Preset, Runtime
@@ -45,14 +45,23 @@ def train(
         Option(metavar="NAME=VALUE", help="A setting of the method. May be repeated.", rich_help_panel=MODEL_PANEL),
     ] = None,
     concepts: Annotated[
-        Path | None, Option(metavar="FILE", help="A YAML list of findings to look for.", rich_help_panel=MODEL_PANEL)
+        Path | None,
+        Option(metavar="FILE", help="A YAML list of findings to look for.", rich_help_panel=KNOWLEDGE_PANEL),
     ] = None,
+    annotations: shared.Annotations = None,
+    concept_model: shared.ConceptModel = None,
+    captions: shared.Captions = None,
     modality: Annotated[
-        str | None, Option(metavar="TEXT", help="For the prompts, such as 'chest X-ray'.", rich_help_panel=MODEL_PANEL)
+        str | None,
+        Option(
+            metavar="TEXT",
+            help="'chest X-ray', 'brain MRI' and 'dermoscopy' bring concepts.",
+            rich_help_panel=KNOWLEDGE_PANEL,
+        ),
     ] = None,
     graph: Annotated[
         Path | None,
-        Option(metavar="PATH", help="For questions: organs and their diseases.", rich_help_panel=MODEL_PANEL),
+        Option(metavar="PATH", help="For questions: organs and their diseases.", rich_help_panel=KNOWLEDGE_PANEL),
     ] = None,
     shots: Annotated[
         int | None, Option(metavar="N", help="Train on N images of each class.", rich_help_panel=IMAGES_PANEL)
@@ -83,6 +92,7 @@ def train(
 ) -> None:
     """Train a classifier on labelled images, or an answerer on questions."""
     from whyscan.api import training
+    from whyscan.classify.description import Description
     from whyscan.cli import results
     from whyscan.data.files import announce
     from whyscan.data.layouts import read_dataset
@@ -96,12 +106,16 @@ def train(
     reading, settings = AS_SAVED.but(series, slice, window), _settings(option or [])
     layout = Layout(labels, match, sheet, image_column, label_column, group)
     dataset = read_dataset(data, layout, series)
-    others = {"--concepts": concepts, "--modality": modality} if dataset.has_questions else {"--graph": graph}
+    for_classes = {"--concepts": concepts, "--annotations": annotations, "--modality": modality}
+    for_classes |= {"--concept-model": concept_model, "--captions": captions}
+    others = for_classes if dataset.has_questions else {"--graph": graph}
     for name in filter(others.get, others):
         held = "questions" if dataset.has_questions else "classes"
         raise WhyscanError(f"{name} is not for {held}, which {data} holds. Leave it out.")
-    inputs = [*dataset.files, *filter(None, [concepts]), *graph_files(graph or dataset.graph)]
-    inputs += [file for name in (backbone, settings.get("text_encoder")) for file in own_files(name or "")]
+    inputs = [*dataset.files, *filter(None, [concepts, annotations]), *graph_files(graph or dataset.graph)]
+    inputs += [
+        file for name in (backbone, settings.get("text_encoder"), concept_model, captions) for file in own_files(name)
+    ]
     check_model_output(output, inputs, force=force)
     check_files(results.outputs(report, predictions, with_images, dataset), inputs, model=output, force=force)
     announce(dataset.left_out)
@@ -119,7 +133,7 @@ def train(
         from whyscan.api.fitting import Recipe
 
         named = method or DEFAULT_METHOD, settings, backbone or DEFAULT_BACKBONE
-        recipe = Recipe(*named, preset, concepts, modality, seed, reading)
+        recipe = Recipe(*named, preset, concepts, modality, seed, reading, annotations, concept_model, captions)
         outcome = training.train(dataset, recipe, selection, runtime, score_test=score_test)
         use = ["predict", output, "IMAGE"]
     outcome.save(output, force=force)
@@ -128,8 +142,11 @@ def train(
     for evaluation in outcome.evaluations:
         results.show(evaluation, briefly=True)
         say()
-    say(f"Saved {output}: {outcome.summary}.")
     own = ["--method", method] if ":" in said.method else []
+    if isinstance(said, Description):
+        results.show_concepts(said)
+        own += ["--captions", "URL"] * bool(said.captioner and said.captioner.served)
+    say(f"Saved {output}: {outcome.summary}.")
     if TEST in dataset.splits and not score_test:
         say(f"Score it on the test split: {command('evaluate', output, data, *as_options(layout), *own)}")
     else:

@@ -59,9 +59,13 @@ class Finder:
             names = self._listed.setdefault(folder, defaultdict(list))
             with suppress(OSError, ValueError):
                 for path in folder.iterdir():
-                    for key in {name_key(path.name), _EXTENSION.sub("", name_key(path.name))}:
+                    for key in {name_key(path.name), without_extension(path.name)}:
                         names[key].append(path.name)
         return self._listed[folder]
+
+
+def without_extension(name: str) -> str:
+    return _EXTENSION.sub("", name_key(name))
 
 
 _EXTENSION = re.compile(f"({'|'.join(map(re.escape, SUFFIXES))})$")

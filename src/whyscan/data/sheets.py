@@ -57,6 +57,13 @@ def _check_size(file: Path, size: int) -> None:
 
 
 def _decoded(file: Path, data: bytes) -> str:
+    if (text := decode(file, data)) is None:
+        raise WhyscanError(f"The table {file} is not text that whyscan can read. {SAVE_AS}.")
+    return text
+
+
+def decode(file: Path, data: bytes) -> str | None:
+    """None if it is not text."""
     from bs4.dammit import UnicodeDammit
 
     if not data.strip(b"\xef\xbb\xbf\xff\xfe"):
@@ -64,9 +71,9 @@ def _decoded(file: Path, data: bytes) -> str:
     decoded = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
     text = decoded.unicode_markup
     if text is None or "\0" in text or decoded.contains_replacement_characters:
-        raise WhyscanError(f"The table {file} is not text that whyscan can read. {SAVE_AS}.")
+        return None
     if not (decoded.original_encoding or "utf").startswith("utf"):
-        log.warning("%s is read as Western European text. If names look wrong, save it as CSV UTF-8.", file)
+        log.warning("%s is read as Western European text. If names look wrong, save it as UTF-8.", file)
     return text.removesuffix("\x1a")
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel
 
-from whyscan.encoders.download import locate, weight_files, without_path
+from whyscan.encoders.download import BACKBONE, Kind, locate, stamp, weight_files, without_path
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.encoders.pretrained import load_image_processor, load_model
 from whyscan.errors import WhyscanError
@@ -40,11 +40,10 @@ class Backbone:
     facts: BackboneFacts
 
     @classmethod
-    def open(cls, name: str, revision: str | None = None) -> "Backbone":
+    def open(cls, name: str, revision: str | None = None, kind: Kind = BACKBONE) -> "Backbone":
         """By hub name or folder. Its facts are read once, and again when any of its files changes."""
-        folder, revision = locate(name, revision)
-        files = sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in folder.glob("*.*"))
-        store, key = Store("backbones"), f"1/{folder}/{files}"
+        folder, revision = locate(name, revision, kind)
+        store, key = Store("backbones"), f"1/{stamp(folder)}"
         if stored := store.get(key):
             facts = BackboneFacts.model_validate_json(stored)
         else:
@@ -89,9 +88,9 @@ def chosen_layers(depth: int) -> tuple[int, ...]:
     return tuple(sorted({max(1, round(depth * sixth / 6)) for sixth in range(2, 7)}))
 
 
-def fingerprint(folder: Path) -> str:
+def fingerprint(folder: Path, kind: Kind = BACKBONE) -> str:
     whole = hashlib.sha256()
-    for path in weight_files(folder):
+    for path in weight_files(folder, kind):
         with path.open("rb") as file:
             whole.update(hashlib.file_digest(file, "sha256").digest())
     return whole.hexdigest()

@@ -1,16 +1,17 @@
 """A pretrained model's name to a folder on this computer."""
 
 import json
+import os
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 from whyscan.errors import WhyscanError
 from whyscan.progress import log
 
-SETTINGS_FILES = ["*.json", "*.txt", "*.model"]
+SETTINGS_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 # The second is for older checkpoints, such as OpenAI's CLIP. transformers reads tensors from it and runs no code.
-WEIGHT_FILES = ["model*.safetensors", "pytorch_model*.bin"]
+WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin")
 PROCESSOR = ("preprocessor_config.json", "processor_config.json")
 TOKENIZER = ("tokenizer.json", "spiece.model", "tokenizer.model", "vocab.json", "vocab.txt")
 
@@ -22,9 +23,13 @@ class Kind:
     noun: str
     option: str
     families: tuple[str, ...]
+    """None at all stands for any."""
     choices: str
     needs: tuple[tuple[str, ...], ...]
     """One file of each."""
+    settings: str = "config.json"
+    weights: tuple[str, ...] = WEIGHT_FILES
+    """Patterns, best first. None at all if only the settings are wanted."""
 
 
 # SigLIP 2 at a fixed resolution, and MedSigLIP, have the type "siglip".
@@ -43,6 +48,19 @@ TEXT = Kind(
     "a BERT, RoBERTa or MPNet model",
     (TOKENIZER,),
 )
+CONCEPT_MODEL = replace(BACKBONE, noun="concept model", option="--concept-model")
+OPEN_CLIP = replace(
+    CONCEPT_MODEL,
+    families=(),
+    choices="a model that open_clip has saved",
+    needs=(),
+    settings="open_clip_config.json",
+    weights=("open_clip_model.safetensors", "open_clip_pytorch_model.bin"),
+)
+TEXT_TOWER = replace(TEXT, noun="concept model's text tower", option="--concept-model", needs=(), weights=())
+RETRIEVER = replace(TEXT, noun="retriever", option="--retriever")
+LANGUAGE_MODEL = Kind("language model", "--llm", (), "an instruction-tuned model", (TOKENIZER,))
+CAPTIONER = Kind("captioner", "--captions", (), "an instruction-tuned model that sees", (PROCESSOR, TOKENIZER))
 
 
 def locate(name: str, revision: str | None = None, kind: Kind = BACKBONE) -> tuple[Path, str | None]:
@@ -62,9 +80,10 @@ def locate(name: str, revision: str | None = None, kind: Kind = BACKBONE) -> tup
     return folder, folder.name
 
 
-def own_files(name: str) -> list[Path]:
+def own_files(name: str | None) -> list[Path]:
     """Of a model that is given as a folder. No output may replace them."""
-    return [*folder.iterdir()] if name and (folder := Path(name).expanduser()).is_dir() else []
+    folder = os.path.expanduser(name or "")  # noqa: PTH111
+    return [*Path(folder).iterdir()] if os.path.isdir(folder) else []  # noqa: PTH112 (a URL can be too long for Path)
 
 
 def without_path(folder: str) -> str:
@@ -72,9 +91,16 @@ def without_path(folder: str) -> str:
     return PureWindowsPath(folder).name
 
 
-def weight_files(folder: Path) -> list[Path]:
+def stamp(folder: Path) -> str:
+    """Changes when any file in the folder does."""
+    return (
+        f"{folder}/{sorted((path.name, path.stat().st_size, path.stat().st_mtime_ns) for path in folder.glob('*.*'))}"
+    )
+
+
+def weight_files(folder: Path, kind: Kind = BACKBONE) -> list[Path]:
     """The files that transformers would load, or none if a shard is missing."""
-    for pattern in WEIGHT_FILES:
+    for pattern in kind.weights:
         if files := sorted(folder.glob(pattern)):
             _, sharded, shards = files[0].stem.partition("-of-")
             return files if not sharded or len(files) == int(shards) else []
@@ -85,7 +111,7 @@ def _from_hub(name: str, revision: str | None, kind: Kind) -> Path:
     from huggingface_hub import snapshot_download, try_to_load_from_cache
 
     with suppress(ValueError):  # not a valid name: the download says so
-        config = try_to_load_from_cache(name, "config.json", revision=revision)
+        config = try_to_load_from_cache(name, kind.settings, revision=revision)
         if isinstance(config, str) and _is_complete(Path(config).parent, kind):
             _check_family(Path(config).parent, name, kind)
             return Path(config).parent
@@ -98,8 +124,10 @@ def _from_hub(name: str, revision: str | None, kind: Kind) -> Path:
 
     folder = download(SETTINGS_FILES)
     _check_family(folder, name, kind)
+    if not kind.weights:
+        return folder
     log.info("Downloading the %s %s. This happens once.", kind.noun, name)
-    for pattern in WEIGHT_FILES:
+    for pattern in kind.weights:
         if _is_complete(folder := download([pattern]), kind):
             return folder
     raise _not_downloaded(name, kind, "its weights, tokenizer or preprocessor did not arrive")
@@ -113,13 +141,14 @@ def _not_downloaded(name: str, kind: Kind, cause: str) -> WhyscanError:
 
 
 def _is_complete(folder: Path, kind: Kind) -> bool:
-    return all(any((folder / name).is_file() for name in names) for names in kind.needs) and bool(weight_files(folder))
+    weighted = not kind.weights or bool(weight_files(folder, kind))
+    return weighted and all(any((folder / name).is_file() for name in names) for names in kind.needs)
 
 
 def _check_family(folder: Path, name: str, kind: Kind) -> None:
     try:
-        family = json.loads((folder / "config.json").read_bytes())["model_type"]
+        family = json.loads((folder / kind.settings).read_bytes())["model_cfg" if kind is OPEN_CLIP else "model_type"]
     except (OSError, ValueError, KeyError, TypeError) as error:
-        raise WhyscanError(f"The {kind.noun} {name} has no readable config.json. Give a transformers model.") from error
-    if family not in kind.families:
+        raise WhyscanError(f"The {kind.noun} {name} has no readable {kind.settings}. Give {kind.choices}.") from error
+    if kind.families and family not in kind.families:
         raise WhyscanError(f"The {kind.noun} {name} is a {family} model. Choose {kind.choices}.")

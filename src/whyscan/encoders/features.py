@@ -20,12 +20,18 @@ class Features:
     """(rows, layers, width): the mean patch token after each of the backbone's chosen blocks."""
     regions: Array | None = None
     """(rows, GRID * GRID, width), for questions: a middle block's mean token in each region, row by row."""
+    concepts: Array | None = None
+    """(rows, concepts): whether each of the task's concepts is present."""
+    domain: Array | None = None
+    """(rows, its size): the concept model's embedding of the whole picture."""
+    caption: Array | None = None
+    """(rows, size): the text feature of the whole picture's caption."""
 
     def __len__(self) -> int:
         return len(self.pooled)
 
     def __getitem__(self, rows: Array | slice) -> "Features":
-        return Features(self.pooled[rows], self.layers[rows], None if self.regions is None else self.regions[rows])
+        return Features(**{name: values[rows] for name, values in vars(self).items() if values is not None})
 
     @classmethod
     def unpack(cls, rows: Array, size: int, width: int, regions: int = 0) -> "Features":

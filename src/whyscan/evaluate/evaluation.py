@@ -10,6 +10,7 @@ import numpy as np
 from whyscan.arrays import Array
 from whyscan.data.records import Case
 from whyscan.errors import UnreadableImageError, count
+from whyscan.evaluate.concepts import Annotated
 from whyscan.evaluate.scores import Scores, score
 from whyscan.evaluate.shortcuts import Shortcut
 from whyscan.images.read import Slice
@@ -64,6 +65,8 @@ class Evaluation:
     calibrated: bool
     audit: Audit
     unreadable: Sequence[UnreadableImageError] = ()
+    annotated: Annotated | None = None
+    """What these images' ticks show. No other score uses them."""
 
     @cached_property
     def scores(self) -> Scores:
@@ -126,6 +129,7 @@ class Evaluation:
             "shortcut": audit.shortcut and audit.shortcut.model_dump(),
             "burnt_in_text": [name(index) for index in audit.with_text],
             "unreadable": [error.as_json() for error in self.unreadable],
+            "annotated": self.annotated and self.annotated.model_dump(),
             "notes": self.notes,
         }
 

@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, StringConstrain
 
 from whyscan.data.records import name_key, one_form
 from whyscan.errors import WhyscanError, first_problem, some
+from whyscan.outputs import whole_file
 
 MOST_CONCEPTS = 1000
 
@@ -31,6 +32,8 @@ class Concept(BaseModel, frozen=True, extra="forbid", coerce_numbers_to_str=True
     negative: str | None = None
     passages: Annotated[tuple[str | dict[str, str], ...], BeforeValidator(_listed)] = ()
     """Text that supports it."""
+    origin: str | None = None
+    """Who listed it, for the model card."""
 
 
 def read_concepts(source: ConceptSource, classes: Sequence[str]) -> tuple[Concept, ...]:
@@ -52,6 +55,13 @@ def read_concepts(source: ConceptSource, classes: Sequence[str]) -> tuple[Concep
                 f"Use one of: {some(classes)}."
             )
     return concepts
+
+
+def write_concepts(output: Path, concepts: Sequence[Concept], heading: str = "") -> None:
+    entries = ([concept.model_dump(mode="json", exclude_defaults=True)] for concept in concepts)
+    blocks = [yaml.safe_dump(entry, sort_keys=False, allow_unicode=True, width=120) for entry in entries]
+    with whole_file(output) as partial:
+        partial.write_text("\n".join(filter(None, [heading, *blocks])), "utf-8")
 
 
 def _read_file(file: Path) -> list[Any]:
@@ -76,5 +86,5 @@ def _concept(entry: Any, number: int, place: str) -> Concept:
     except ValidationError as error:
         raise WhyscanError(
             f"{place}: concept {number} is not valid ({first_problem(error)}). "
-            "A concept has a name, and may have classes, positive, negative and passages."
+            "A concept has a name, and may have classes, positive, negative, passages and origin."
         ) from error

@@ -13,9 +13,10 @@ def class_prompt(name: str, modality: str | None, present: Sequence[str] = ()) -
 
 def concept_prompts(concept: Concept, modality: str | None) -> tuple[str, str]:
     """What an image with the concept looks like, and one without it."""
+    name = concept.name.replace("_", " ")
     return (
-        concept.positive or f"{_opening(modality)} with {concept.name}",
-        concept.negative or f"{_opening(modality)} with no {concept.name}",
+        concept.positive or f"{_opening(modality)} with {name}",
+        concept.negative or f"{_opening(modality)} with no {name}",
     )
 
 

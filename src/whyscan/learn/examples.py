@@ -18,13 +18,16 @@ class Examples:
     """A class number for each image."""
     groups: Array
     """A number for each image. A patient's images and their copies share one, and stay on one side of a split."""
+    ticks: Array | None = None
+    """(images, concepts): 1 where a concept is annotated as present, 0 as absent, and otherwise NaN."""
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def __getitem__(self, images: Array) -> "Examples":
         rows = np.arange(len(self.features)).reshape(len(self), self.views)[images].ravel()
-        return Examples(self.features[rows], self.labels[images], self.groups[images])
+        ticks = None if self.ticks is None else self.ticks[images]
+        return Examples(self.features[rows], self.labels[images], self.groups[images], ticks)
 
     @property
     def views(self) -> int:

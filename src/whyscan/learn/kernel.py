@@ -35,7 +35,7 @@ class Space:
         return cls(np.concatenate([part.mean(axis=0) for part in parts]), np.concatenate(scales))
 
     def place(self, features: Features) -> Array:
-        points = np.concatenate(_parts(features), axis=1)
+        points = joined(features)
         points -= self.mean
         points *= self.scale
         return points if self.scale.all() else points.compress(self.scale > 0, axis=1)
@@ -59,6 +59,11 @@ def kernel_scores(points: Array, cases: Array, alphas: Array, sharpness: float) 
         part = slice(start, start + CASES_AT_ONCE)
         scores += np.exp(-sharpness * squared_distances(points, cases[part].astype(np.float64))) @ alphas[part]
     return scores
+
+
+def joined(features: Features) -> Array:
+    """(rows, all layers and then the pooled vector)."""
+    return np.concatenate(_parts(features), axis=1)
 
 
 def _parts(features: Features) -> list[Array]:

@@ -1,9 +1,11 @@
 """The model card: the README of a model folder."""
 
 import re
+from collections.abc import Sequence
 
 from whyscan.classify.description import Description
 from whyscan.model_folder import HeldOutScore
+from whyscan.report.concepts import ABOUT, HEADER, concept_rows
 from whyscan.report.wording import accuracy, model_facts, percent
 from whyscan.settings import NOT_A_DEVICE
 
@@ -24,6 +26,8 @@ def model_card(description: Description) -> str:
         "|---|---|",
         *(f"| {_as_text(name)} | {images:,} |" for name, images in classes),
     ]
+    if rows := concept_rows(description):
+        opening += ["", "## Concepts", "", ABOUT, "", _row(HEADER), "|---" * len(HEADER) + "|", *map(_row, rows)]
     holds = "a hash of each training image and, with a case-based method, a feature vector and a label for each"
     return card(opening, model_facts(description), scores, holds)
 
@@ -52,6 +56,10 @@ def card(opening: list[str], facts: list[tuple[str, str]], scores: list[str], ho
         "Treat it as pseudonymised patient data.",
     ]
     return "\n".join(lines) + "\n"
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(map(_as_text, cells))} |"
 
 
 def _as_text(words: str) -> str:

@@ -15,7 +15,7 @@ from whyscan.evaluate.evaluation import Evaluation
 from whyscan.images.read import Slice, Source, read_image
 from whyscan.images.reading import Reading
 from whyscan.outputs import whole_file
-from whyscan.report import answer_wording, wording
+from whyscan.report import answer_wording, concepts, wording
 from whyscan.settings import NOT_A_DEVICE
 
 PICTURES = 12
@@ -46,6 +46,7 @@ def write_report(
         pictures=_hardest(evaluation) if with_images and isinstance(evaluation, Evaluation) else [],
         preface=preface,
         wording=wording if classes else answer_wording,
+        concepts=concepts,
         version=version("whyscan"),
         not_a_device=NOT_A_DEVICE,
     )

@@ -10,33 +10,54 @@ from whyscan.arrays import Array
 from whyscan.errors import UnreadableImageError
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.images.read import Slice
+from whyscan.report.concepts import stated
 from whyscan.report.spreadsheet import write_csv
 
 
 def prediction(
-    source: object, classes: Sequence[str], result: Array | UnreadableImageError, slice: Slice | None = None
+    source: object,
+    classes: Sequence[str],
+    result: Array | UnreadableImageError,
+    slice: Slice | None = None,
+    concepts: Sequence[dict[str, Any]] = (),
 ) -> dict[str, Any]:
     """One item of `predict --json`."""
     if isinstance(result, UnreadableImageError):
         blank = {"label": None, "probability": None, "probabilities": None}
         return {"path": str(source), "status": "unreadable", **blank, "error": result.cause}
-    return {
-        "path": str(source),
-        "status": "ok",
-        "label": classes[int(result.argmax())],
-        "probability": float(result.max()),
-        "probabilities": dict(zip(classes, result.tolist(), strict=True)),
-    } | ({"slice": slice.number, "slices": slice.of} if slice else {})
+    return (
+        {
+            "path": str(source),
+            "status": "ok",
+            "label": classes[int(result.argmax())],
+            "probability": float(result.max()),
+            "probabilities": dict(zip(classes, result.tolist(), strict=True)),
+        }
+        | ({"slice": slice.number, "slices": slice.of} if slice else {})
+        | ({"concepts": concepts} if concepts else {})
+    )
 
 
 def write_predictions(output: Path, classes: Sequence[str], records: Sequence[dict[str, Any]]) -> None:
     keys = dict.fromkeys(key for record in records for key in record)
-    columns = [key for key in keys if key not in ("probabilities", "error")]
-    rows = (
-        [*map(record.get, columns), *map((record["probabilities"] or {}).get, classes), record.get("error")]
+    columns = [key for key in keys if key not in ("probabilities", "concepts", "error")]
+    findings = [
+        {found["name"]: "yes" if found["present"] else "no" for found in stated(record.get("concepts", ()))}
         for record in records
+    ]
+    names = list(dict.fromkeys(name for own in findings for name in own))
+    rows = (
+        [
+            *map(record.get, columns),
+            *map((record["probabilities"] or {}).get, classes),
+            *map(own.get, names),
+            record.get("error"),
+        ]
+        for record, own in zip(records, findings, strict=True)
     )
-    write_csv(output, [*columns, *(f"p({name})" for name in classes), "error"], rows)
+    write_csv(
+        output, [*columns, *(f"p({name})" for name in classes), *(f"has({name})" for name in names), "error"], rows
+    )
 
 
 def write_evaluated(output: Path, evaluation: Evaluation) -> None:

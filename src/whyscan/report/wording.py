@@ -4,6 +4,7 @@ from typing import Protocol
 
 from whyscan.classify.description import Description
 from whyscan.encoders.backbone import BackboneUsed
+from whyscan.encoders.download import without_path
 from whyscan.errors import count
 from whyscan.evaluate.scores import Scores
 from whyscan.evaluate.shortcuts import Shortcut
@@ -76,7 +77,10 @@ def of_a_volume(reading: Reading) -> str:
 def model_facts(description: Description) -> list[tuple[str, str]]:
     training = description.training
     chosen = ", ".join(f"{name} {value}" for name, value in training.chosen.items())
-    concepts = ", ".join(concept.name for concept in description.concepts)
+    taught = sum(detector.source == "taught" for detector in description.detectors)
+    concepts = f"{taught:,} taught from ticks and stated as findings, {len(description.concepts) - taught:,} unverified"
+    others = [("Concept model", backbone_name(description.concept_model))] if description.concept_model else []
+    others += [("Captions", without_path(description.captioner.name))] if description.captioner else []
     return [
         ("Method", description.method + (f" ({chosen})" if chosen else "")),
         ("Backbone", backbone_name(description.backbone)),
@@ -86,12 +90,8 @@ def model_facts(description: Description) -> list[tuple[str, str]]:
             f"{count(training.views, 'view')} of each, with seed {training.seed}",
         ),
         ("Of a volume", of_a_volume(description.reading)),
-        (
-            "Concepts",
-            f"{concepts}. All are unverified: nothing has checked that the backbone can see them"
-            if concepts
-            else "None. Prompts name the class alone",
-        ),
+        ("Concepts", concepts if description.concepts else "None. Prompts name the class alone"),
+        *others,
         (
             "Probabilities",
             "Not calibrated: a class had too few training images"

@@ -1,0 +1,98 @@
+"""Which concepts an image shows. A concept with ticks is learnt from them, and any other is sought by name (Eq. 2)."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from whyscan.arrays import Array, Weights
+from whyscan.encoders.features import Features
+from whyscan.knowledge.concepts import Concept
+from whyscan.knowledge.prompts import concept_prompts
+from whyscan.knowledge.teaching import fewest_groups, teach
+from whyscan.knowledge.verification import Doubt, Verdict, verify
+from whyscan.learn.examples import Examples
+from whyscan.learn.kernel import Space, joined
+from whyscan.model_folder import Part
+
+NAME_SPREAD = 0.25  # of the by-name score among a taught detector's inputs, whose spreads come to 0.7 together
+
+Origin: TypeAlias = Literal["annotated", "taught", "unverified"]
+
+
+class Detector(Part, frozen=True):
+    """What is known of how well one concept is seen."""
+
+    doubt: Doubt | None
+    auroc: float | None
+    """Cross-validated, against the ticks."""
+    present: int
+    absent: int
+    column: str | None = None
+    """Of the annotations, if the concept is one of that column's categories."""
+
+    @property
+    def source(self) -> Origin:
+        return "unverified" if self.doubt else "taught"
+
+
+@dataclass(frozen=True)
+class Learnt:
+    weights: Weights
+    detectors: tuple[Detector, ...]
+    present: Array
+    """(rows, concepts), as each training row would be judged if its group had no ticks."""
+
+
+def name_directions(
+    concepts: Sequence[Concept], modality: str | None, encode: Callable[[Sequence[str]], Array]
+) -> Array:
+    """(concepts, size): each positive prompt's feature minus its negative prompt's."""
+    features = encode([prompt for concept in concepts for prompt in concept_prompts(concept, modality)])
+    return features[0::2] - features[1::2]
+
+
+def learn_detectors(directions: Array, examples: Examples, seed: int) -> Learnt:
+    """`directions` are those of `name_directions`, times the logit scale of the model that made them."""
+    features, concepts = examples.features, len(directions)
+    ticks = np.full((len(examples), concepts), np.nan) if examples.ticks is None else examples.ticks
+    logits = _named(features) @ directions.T
+    weights: Weights = {
+        "names": directions.astype(np.float32),
+        "layers": np.zeros((concepts, joined(features[:1]).shape[1]), np.float32),
+        "bias": np.zeros(concepts),
+    }
+    verdicts = [Verdict(None, "no ticks" if np.isnan(own).all() else "few ticks") for own in ticks.T]
+    if teachable := [number for number in range(concepts) if fewest_groups(ticks[:, number], examples.groups)]:
+        space = Space.fit(features, "all")
+        points = np.pad(space.place(features), ((0, 0), (0, 1)))
+        for number in teachable:
+            by_name = logits[:, number]
+            centre, gain = by_name.mean(), NAME_SPREAD / max(by_name.std(), 1e-6)
+            points[:, -1] = gain * (by_name - centre)
+            taught = teach(points, examples, ticks[:, number], seed)
+            weights["layers"][number] = taught.direction[:-1] * space.scale
+            weights["names"][number] *= (gain := gain * taught.direction[-1])
+            weights["bias"][number] = taught.bias - gain * centre - weights["layers"][number] @ space.mean.astype(float)
+            logits[:, number] = taught.logits
+            whole = points[:: examples.views], taught.logits[:: examples.views]
+            verdicts[number] = verify(*whole, ticks[:, number], examples.labels, examples.groups, seed)
+    detectors = (
+        Detector(doubt=verdict.doubt, auroc=verdict.auroc, present=(own == 1).sum(), absent=(own == 0).sum())
+        for verdict, own in zip(verdicts, ticks.T, strict=True)
+    )
+    return Learnt(weights, tuple(detectors), logits > 0)
+
+
+def detect(weights: Weights, features: Features) -> Array:
+    """(rows, concepts): the probability that each is present. In float64, so that the batch has no say."""
+    if not weights:
+        return np.empty((len(features), 0))
+    logits = _named(features).astype(float) @ weights["names"].T + weights["bias"]
+    logits += joined(features).astype(float) @ weights["layers"].T
+    return (1 + np.tanh(logits / 2)) / 2
+
+
+def _named(features: Features) -> Array:
+    return features.pooled if features.domain is None else features.domain

@@ -1,0 +1,1 @@
+"""Language models, on this computer or behind a URL."""
