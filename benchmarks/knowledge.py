@@ -69,13 +69,13 @@ def lesions(work: Path) -> None:
 
 
 def abdomen(data: Path, work: Path) -> None:
-    """Liver cancer or not, with the other three findings as concepts. Every other image of each class is tested."""
+    """Liver cancer or not, with the other three findings as concepts. Every third image is tested."""
     rows = sorted(csv.DictReader((data / "slake" / "abdomen_findings.csv").open()), key=lambda one: one["liver cancer"])
     paths, organs = [(data / "slake" / one["image"]).resolve() for one in rows], ["spleen", "left kidney", "colon"]
     ticks = ([str(path), *map(one.get, organs)] for path, one in zip(paths, rows, strict=True))
     write_csv(work / "abdomen.csv", ["image", *organs], ticks)
     labels = ["liver cancer" if one["liver cancer"] == "1" else "no liver cancer" for one in rows]
-    cases = [Case(*pair, TEST if n % 2 else TRAIN) for n, pair in enumerate(zip(paths, labels, strict=True))]
+    cases = [Case(*pair, TEST if n % 3 == 0 else TRAIN) for n, pair in enumerate(zip(paths, labels, strict=True))]
     measure(
         "abdomen", Dataset(work, cases), {"None": {}, "Three organs, ticked": {"annotations": work / "abdomen.csv"}}
     )

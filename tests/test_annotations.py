@@ -4,6 +4,7 @@ import pickle
 
 import numpy as np
 import pytest
+from dicoms import write_series
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -13,6 +14,8 @@ import whyscan
 from whyscan.api.annotating import annotate
 from whyscan.data.records import Case
 from whyscan.data.ticks import UnclearCellError, read_column
+from whyscan.images.reading import AS_SAVED
+from whyscan.images.series import gather
 
 QUICK = {"head_weight": 0, "views": 1}
 
@@ -125,9 +128,42 @@ def test_categories_mean_the_same_at_prediction(run, train, tinted, tmp_path):
     predict("thinn").refused("Row 2", "thinn", "thick tint, thin tint")
 
 
+def test_no_finding_is_stated_for_an_image_unlike_those_that_were_ticked(run, train, tinted, tmp_path):
+    train("--annotations", sheet(tmp_path, tinted))
+    Image.new("RGB", (64, 64), (255, 255, 0)).save(strange := tmp_path / "strange.png")
+    said = run("predict", tmp_path / "m", strange, list(tinted)[-1], "--json")
+    assert [record["concepts"][0]["source"] for record in said.json] == ["unverified", "taught"]
+    assert "withheld for 1 image" in said.err
+
+
+def test_the_patients_of_the_annotations_count_and_their_absence_is_said(train, tinted, tmp_path):
+    assert "Patients are unknown, so each ticked image" in train("--annotations", sheet(tmp_path, tinted)).out
+    rows = [(path, f"{path.parts[-3:-1]}{has}", has, "M") for path, has in tinted.items()] + [("Total", "", 16, "")]
+    trained = train(
+        "--annotations", write_table(tmp_path / "a.csv", [("image", "Patient ID", "tint", "PatientSex"), *rows])
+    )
+    assert "Not stated as findings: tint. Too few ticks" in trained.out
+    assert "not read as concepts: PatientSex." in trained.err
+
+
+def test_of_a_series_only_the_tick_of_the_slice_that_is_read_counts(tmp_path):
+    write_series(tmp_path / "ct", np.stack([scan(n).astype(int) for n in range(5)]))
+    (found,) = gather(sorted((tmp_path / "ct").iterdir())).scans
+    rows = [(file, number == 2) for number, file in enumerate(found.source.files)]
+    for ticks, reading, expected in (
+        (rows, AS_SAVED, True),
+        (rows, AS_SAVED.but(None, 1, None), False),
+        ([("ct", 1)], AS_SAVED, True),
+    ):
+        table = write_table(tmp_path / "a.csv", [("file", "tint"), *ticks])
+        assert annotate([Case(found.source, "")], table, reading)[0][0].concepts == {"tint": expected}
+
+
 def test_a_label_tables_own_columns_teach_too(train, tinted, tmp_path):
-    rows = [(path, path.parts[-2], path.parts[-3], int(has)) for path, has in tinted.items()]
-    assert "taught" in train(data=write_table(tmp_path / "t.csv", [("image", "label", "split", "tint"), *rows])).out
+    rows = [[path, path.parts[-2], path.parts[-3], int(has), int(has)] for path, has in tinted.items()]
+    rows[0][3] = "?"
+    said = train(data=write_table(tmp_path / "t.csv", [("image", "label", "split", "tint", "male"), *rows])).out
+    assert [line.split()[:2] for line in said.splitlines() if "yes," in line] == [["tint", "taught"]]
 
 
 def test_ticks_that_reach_no_training_image_are_refused(train, tinted, tmp_path):
@@ -177,6 +213,9 @@ def test_python_takes_a_file_or_a_dict_for_each_image(tinted, siglip, tmp_path):
         ("0|1|2|0", {"c 1": [False, True, False, False], "c 2": [False, False, True, False]}),
         ("0.9|0.2|1|0.5", {"c": [True, False, True, None]}),
         ("-2.5|0.2|3e-1", {"c": [False, True, True]}),
+        ("Seen|not seen|Checked|Unchecked|not assessed|no c|C.", {"c": [True, False, True, False, None, False, True]}),
+        ("left c|no c|left c|no data", {"left c": [True, False, True, None]}),
+        ("0.0|1.0|2.0", {"c 1": [False, True, False], "c 2": [False, False, True]}),
         ("63|63|63|71", {}),
         ("12.5|3.1", {}),
         ("hard to read|ask Sam|", {}),
@@ -186,7 +225,9 @@ def test_a_column_is_ticks_categories_scores_or_something_else(cells, expected):
     assert {one.name: one.values for one in read_column("c", cells.split("|"))} == expected
 
 
-@pytest.mark.parametrize("cells", ["yes|no|yse|no", "1|0|-1", "1|-1|-1", "0.3|0.4|high"])
+@pytest.mark.parametrize(
+    "cells", ["yes|no|yse|no", "1|0|-1", "1|-1|-1", "0|1|9|0|1", "0|1|0.5", "x|✓|x", "0.3|0.4|high"]
+)
 def test_an_ambiguous_cell_is_refused(cells):
     with pytest.raises(UnclearCellError):
         read_column("c", cells.split("|"))
@@ -207,12 +248,16 @@ def test_rows_find_their_images_as_people_name_them_and_never_by_a_guess(tinted,
 
     def ticked(*names, cells=("yes", "yes")):
         table = write_table(tmp_path / "a.csv", [("Scan", "tint"), *zip(names, cells, strict=False)])
-        return [case.source for case in annotate(cases, table, tmp_path / "data")[0] if case.concepts]
+        return [case.source for case in annotate(cases, table, AS_SAVED, tmp_path / "data")[0] if case.concepts]
 
     for name in (single, "data/train/red/Only.png", r"train\RED\only.png", "red/Only", "only"):
         assert ticked(name) == [single]
-    assert ticked("only", "gone.png") == [single]
+    assert ticked(single, "gone.png") == [single]
     assert "found no image: gone.png" in caplog.text
-    for names, message in ((["red/1.png"], "could be any of"), (["gone"], "No row"), (["only", single], "contradicts")):
+    for names, message in (
+        (["red/1.png"], "could be any of"),
+        (["only", "gone"], "Few rows"),
+        (["only", single], "contradicts"),
+    ):
         with pytest.raises(whyscan.WhyscanError, match=message):
             ticked(*names, cells=("yes", "no"))

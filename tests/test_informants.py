@@ -58,16 +58,18 @@ def test_a_model_folder_never_causes_an_upload(run, captioned, data, tmp_path):
 
 
 def test_a_model_that_does_without_its_captions_asks_for_none(run, captioned, data, siglip, tmp_path):
-    options = ["--backbone", siglip, "--option", "head_weight=0", "--captions", captioned.url]
+    options = ["--backbone", siglip, "--option", "steps=0", "--captions", captioned.url]
+    run("train", data, "-o", tmp_path / "n", *options, "--option", "head_weight=0").refused("cannot use captions")
     assert "does without them" in run("train", data, "-o", tmp_path / "n", *options).err
     captioned.heard.clear()
     assert run("predict", tmp_path / "n", data / "test", "--captions", captioned.url).status == 0
     assert not captioned.heard
 
 
-def test_an_empty_caption_is_an_error(run, captioned, data, tmp_path):
-    captioned.answer = chatting(lambda _: " ")
-    run("predict", tmp_path / "m", data / "test", "--captions", captioned.url).refused("said nothing")
+@pytest.mark.parametrize("reply", [" ", "I'm sorry, I cannot help with medical images."])
+def test_an_empty_or_declined_caption_is_an_error(run, captioned, data, tmp_path, reply):
+    captioned.answer = chatting(lambda _: reply)
+    run("predict", tmp_path / "m", data / "test", "--captions", captioned.url).refused("Choose one that describes")
 
 
 def test_a_caption_is_added_to_each_classs_prompt():

@@ -16,10 +16,12 @@ from whyscan.knowledge.language.chat import Said
 from whyscan.knowledge.literature.corpus import Corpus
 from whyscan.knowledge.literature.dense import Dense
 from whyscan.knowledge.literature.index import Index
+from whyscan.knowledge.literature.lists import listed
 from whyscan.knowledge.literature.passages import LONGEST_PASSAGE, Passage, passages
-from whyscan.knowledge.literature.phrases import can_be_seen, is_normal, listed, states
+from whyscan.knowledge.literature.phrases import can_be_seen, is_normal, same_kind
 from whyscan.knowledge.literature.pubmed import PubMed
 from whyscan.knowledge.literature.retrieval import Topic
+from whyscan.knowledge.literature.statements import states
 from whyscan.knowledge.terms import plain_name, terms
 
 pytestmark = pytest.mark.usefixtures("own_cache")
@@ -29,6 +31,9 @@ NOTES = """\
 ## Imaging
 The usual picture is lobar
 consolidation. Patients have a fever. There is no cavitation.
+Pneumonia shows opacities, whereas aspergillosis shows a halo.
+## Differential diagnosis
+Sarcoidosis shows a halo.
 # Fractures
 A callus forms within weeks.
 """
@@ -160,7 +165,9 @@ def test_keys_go_only_where_they_are_meant_to(concepts, tmp_path, monkeypatch):
         assert "Authorization" not in server.heard[0].headers
         monkeypatch.setenv("WHYSCAN_API_KEY", "ours")
         assert concepts(f"{server.url}#b").status == 0
-    assert (server.heard[-1].headers["Authorization"], server.heard[-1].json["model"]) == ("Bearer ours", "b")
+        server.answer = lambda heard: (401, f"bad key {heard.headers['Authorization']}", {})
+        concepts(f"{server.url}#c").refused("bad key Bearer KEY")
+    assert (server.heard[-2].headers["Authorization"], server.heard[-2].json["model"]) == ("Bearer ours", "b")
     assert not proxy.heard
     concepts(server.url.replace("//", "//me:secret@")).refused("cannot be reached")
     assert "secret" not in concepts(server.url.replace("//", "//me:secret@")).err
@@ -217,6 +224,11 @@ def test_any_reply_gives_short_names_that_it_holds(text):
         ("There is no consolidation, pneumothorax or pleural effusion.", False),
         ("The pleural effusion has resolved.", False),
         ("Pleural effusion is rare.", False),
+        ("The radiograph doesn't show a pleural effusion.", False),
+        ("A pleural effusion cannot be seen.", False),
+        ("Pleural effusion: absent.", False),
+        ("A non-pleural effusion.", False),
+        ("A pleural effusion argues against pneumonia.", False),
         ("Pleural plaques, and around the enlarged heart an effusion.", False),
     ],
 )
@@ -230,10 +242,25 @@ def test_what_cannot_be_seen_is_told_from_what_can():
     assert [name for name in seen + unseen if can_be_seen(name, terms("brain MRI"))] == seen
 
 
+def test_a_finding_with_more_detail_is_the_same_one():
+    others = ["masses", "suprasellar mass", "mass of the sella", "mass-like appearance", "mass effect", "cyst"]
+    assert [same_kind("mass", other) for other in others] == [True] * 4 + [False] * 2
+
+
 def test_class_names_are_read_as_folders_are_named():
     assert [*map(plain_name, ["02_GliomaTumor", "PNEUMONIA", "COVID-19"])] == ["glioma tumor", "pneumonia", "covid-19"]
-    names = ["NORMAL", "no_tumor", "notumor", "No Finding", "healthy", "nodule", "normal pressure hydrocephalus"]
-    assert [is_normal(plain_name(name)) for name in names] == [True] * 5 + [False] * 2
+    names = [
+        "NORMAL",
+        "no_tumor",
+        "notumor",
+        "No Finding",
+        "healthy",
+        "non-covid",
+        "nodule",
+        "normal pressure hydrocephalus",
+        "non-small cell carcinoma",
+    ]
+    assert [is_normal(plain_name(name)) for name in names] == [True] * 6 + [False] * 3
 
 
 @given(st.lists(st.sampled_from(["word", "Word.", " ", "\n", "\n\n", "é", "x" * 700, "- ", "e.g. "]), max_size=80))

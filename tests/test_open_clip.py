@@ -35,7 +35,7 @@ def test_a_folder_works_offline_and_gives_open_clips_own_answers(data, siglip, t
     concepts = [{"name": name, "positive": name, "negative": f"none {name}"} for name in names]
     fitted = whyscan.Classifier(backbone=str(siglip), concepts=concepts, concept_model=folder, options={"steps": 5})
     fitted.fit(paths, [path.parent.name for path in paths]).save(tmp_path / "m")
-    found = [answer.detected for answer in whyscan.load(tmp_path / "m", cache=False)._answers(paths)]
+    found = [answer.concepts.detected for answer in whyscan.load(tmp_path / "m", cache=False)._answers(paths)]
 
     prepare, tokenize = (
         open_clip.image_transform(160, False, **colours),

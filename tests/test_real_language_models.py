@@ -18,7 +18,7 @@ from whyscan.knowledge.captions import captions
 from whyscan.knowledge.language.chat import Request
 from whyscan.knowledge.language.half import widen_large_products
 from whyscan.knowledge.language.speakers import open_speaker
-from whyscan.knowledge.literature.phrases import listed
+from whyscan.knowledge.literature.lists import listed
 
 SMALLEST = "HuggingFaceTB/SmolLM2-135M-Instruct"
 COLOURS = Request(("Name three fruits.", "apple, pear, plum", "Name three colours."), 12)

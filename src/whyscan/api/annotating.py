@@ -12,22 +12,26 @@ from whyscan.classify.description import Description
 from whyscan.data.annotations import Annotations, with_ticks
 from whyscan.data.records import Case, Dataset, one_form
 from whyscan.data.table import column_key
-from whyscan.data.ticks import Ticked, as_category, as_scores, as_ticks
+from whyscan.data.ticks import Ticked, as_category, as_scores, as_ticks, is_record_keeping
 from whyscan.errors import WhyscanError, some
 from whyscan.images.read import Source
+from whyscan.images.reading import Reading
 from whyscan.knowledge.concepts import MOST_CONCEPTS, Concept
 from whyscan.knowledge.detectors import Detector
 
 
 def annotate(
-    cases: Sequence[Case], file: str | os.PathLike[str] | None, folder: Path | None = None
+    cases: Sequence[Case], file: str | os.PathLike[str] | None, reading: Reading, folder: Path | None = None
 ) -> tuple[list[Case], list[Ticked]]:
-    """The cases with the ticks of `--annotations`, and that file's concepts."""
+    """The cases with the ticks and the patients of `--annotations`, and that file's concepts."""
     if file is None:
         return list(cases), []
     annotations = Annotations.read(Path(file))
     columns = annotations.concepts()
-    return with_ticks(cases, annotations.ticks(columns, [case.source for case in cases], folder)), columns
+    found = zip(cases, annotations.rows_of([case.source for case in cases], folder, reading), strict=True)
+    return [
+        with_ticks(case, annotations.ticks(columns, rows), annotations.patient(rows)) for case, rows in found
+    ], columns
 
 
 def images_folder(dataset: Dataset) -> Path:
@@ -38,7 +42,9 @@ def with_ticked(listed: Sequence[Concept], cases: Sequence[Case]) -> tuple[Conce
     """The concepts that are listed, and then those that only the cases' ticks name."""
     concepts = {column_key(concept.name): concept for concept in listed}
     ticked = dict.fromkeys(name for case in cases for name in case.concepts)
-    new = {column_key(name): name for name in ticked if column_key(name) not in concepts}
+    new = {
+        column_key(name): name for name in ticked if column_key(name) not in concepts and not is_record_keeping(name)
+    }
     if len(listed) + len(new) > MOST_CONCEPTS:
         raise WhyscanError(f"There are {len(listed) + len(new):,} concepts, and the limit is {MOST_CONCEPTS:,}.")
     return (*listed, *(Concept(name=name) for name in new.values()))
@@ -68,7 +74,7 @@ def traced(
 
 
 def ticks_for(
-    model: Description, file: Path, sources: Sequence[Source], folder: Path | None = None
+    model: Description, file: Path, sources: Sequence[Source], reading: Reading, folder: Path | None = None
 ) -> list[dict[str, bool]]:
     """Of new images, for the concepts that a model has. Columns are read as they were in training."""
     annotations, columns = Annotations.read(file), []
@@ -81,16 +87,16 @@ def ticks_for(
                     known = [other.name for other, its in pairs if its.column == detector.column]
                     values = as_category(concept.name, one_form(detector.column or ""), cells, known)
                 else:
-                    values = (as_scores(cells) if detector.doubt == "scores" else None) or as_ticks(cells)
+                    values = (as_scores(cells) if detector.doubt == "scores" else None) or as_ticks(concept.name, cells)
             columns.append(Ticked(concept.name, values))
     if not columns:
         names = some(concept.name for concept in model.concepts) or "none"
         raise WhyscanError(f"{file} has no column for any of the model's concepts ({names}). Leave it out.")
-    return annotations.ticks(columns, sources, folder)
+    return [annotations.ticks(columns, rows) for rows in annotations.rows_of(sources, folder, reading)]
 
 
-def annotated_dataset(model: Description, file: Path | None, dataset: Dataset) -> Dataset:
+def annotated_dataset(model: Description, file: Path | None, dataset: Dataset, reading: Reading) -> Dataset:
     if file is None:
         return dataset
-    ticks = ticks_for(model, file, [case.source for case in dataset.cases], images_folder(dataset))
-    return replace(dataset, cases=with_ticks(dataset.cases, ticks))
+    ticks = ticks_for(model, file, [case.source for case in dataset.cases], reading, images_folder(dataset))
+    return replace(dataset, cases=list(map(with_ticks, dataset.cases, ticks)))

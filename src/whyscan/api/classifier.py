@@ -97,11 +97,11 @@ class Classifier(ClassifierMixin, BaseEstimator):
         recipe.prepare(classes)
         rows = zip(sources, numbers, as_patients(groups, len(sources)), strict=True)
         cases = [Case(source, classes[number], patient=patient) for source, number, patient in rows]
-        cases, columns = annotate(cases, self.annotations)
+        cases, columns = annotate(with_patients(cases) if groups is None else cases, self.annotations, reading)
         if annotations is not None:
             own = as_annotations(annotations, len(cases)).concepts()
-            cases, columns = with_ticks(cases, [ticks_at(own, row) for row in range(len(cases))]), [*columns, *own]
-        images = Surveyed.of(with_patients(cases) if groups is None else cases, reading, cache=self.cache)
+            cases, columns = [with_ticks(case, ticks_at(own, row)) for row, case in enumerate(cases)], [*columns, *own]
+        images = Surveyed.of(cases, reading, cache=self.cache)
         if images.unreadable:
             raise _numbered(images.unreadable[0], min(set(range(len(cases))) - set(images.places)))
         model = fit(recipe, classes, images, self._runtime, columns).model
@@ -115,7 +115,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict_concepts(self, X: Any) -> list[list[dict[str, Any]]]:
         """For each image, the `concepts` of `whyscan predict --json`. Those that are "unverified" are no findings."""
-        return [concept_records(self.model_.description, one.detected, one.ticks) for one in self._answers(X)]
+        return [concept_records(self.model_.description, one.concepts) for one in self._answers(X)]
 
     def predict(self, X: Any) -> Array:
         best = self.predict_proba(X).argmax(axis=1)

@@ -141,6 +141,7 @@ def fit(
         training=Training(
             images=tuple(sizes[name] for name in classes),
             groups=len(np.unique(examples.groups)),
+            ticked_patients_known=all(case.whose for case in cases if case.concepts),
             views=len(views),
             engine=encoder.choice.key,
             seed=int(recipe.seed),
@@ -169,4 +170,6 @@ def _knowledge(
         raise WhyscanError(
             "--concept-model has no concepts to seek. Give --concepts, --annotations or a known --modality."
         )
+    if recipe.captions and not method.needs_captions(None):
+        raise WhyscanError("With these options the method cannot use captions. Leave out --captions, or head_weight=0.")
     return concepts, Informants(recipe.concept_model, recipe.captions)

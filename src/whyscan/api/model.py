@@ -24,6 +24,7 @@ from whyscan.encoders.text_encoder import TextEncoder
 from whyscan.errors import UnreadableImageError, WhyscanError
 from whyscan.images.read import Slice, Source
 from whyscan.images.reading import Reading
+from whyscan.knowledge.detectors import Sightings
 from whyscan.model_folder import Saved, write_model
 from whyscan.progress import log
 from whyscan.settings import Runtime
@@ -35,10 +36,7 @@ HEAD, DETECTORS, DIGESTS = "head", "detectors", "training.digests"
 class Answer:
     slice: Slice | None
     probabilities: Array
-    detected: Array
-    """For each concept, the probability that it is present."""
-    ticks: Array
-    """For each concept, what was annotated for this image, or NaN."""
+    concepts: Sightings
     unaided: Array
     """What `probabilities` would be without the ticks."""
 
@@ -117,7 +115,7 @@ class Model:
         ticks: Sequence[Mapping[str, bool]],
         runtime: Runtime,
         reading: Reading,
-    ) -> Iterator[tuple[Array, Array, Array, Array]]:
+    ) -> Iterator[tuple[Array, Sightings, Array]]:
         if not sources:
             return
         features = self.informants.add_to(features, sources, self.head.task.encode_text, runtime, reading)
@@ -125,7 +123,7 @@ class Model:
         unaided = aided = self.head.probabilities(features, detected > 0.5)
         if not np.isnan(given).all():
             aided = self.head.probabilities(features, np.where(np.isnan(given), detected, given) > 0.5)
-        yield from zip(aided, detected, given, unaided, strict=True)
+        yield from zip(aided, map(Sightings, detected, self.head.within_reach(features), given), unaided, strict=True)
 
     @property
     def own_files(self) -> list[Path]:

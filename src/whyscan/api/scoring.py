@@ -50,7 +50,7 @@ def evaluate(
         isinstance(one, Answer) and one.probabilities.argmax() == label
         for one, label in zip(answers, labels, strict=True)
     ]
-    seen = rows(lambda one: one.ticks, len(concepts)), rows(lambda one: one.detected, len(concepts))
+    seen = rows(lambda one: one.concepts.ticks, len(concepts)), rows(lambda one: one.concepts.detected, len(concepts))
     return Evaluation(
         split=cases[0].split,
         classes=classes,

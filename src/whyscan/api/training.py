@@ -65,7 +65,7 @@ def train(
     dataset: Dataset, recipe: Recipe, selection: Selection, runtime: Runtime, *, score_test: bool = False
 ) -> Outcome:
     """Learns from the training split alone. The test split is scored only on request, so that nobody tunes on it."""
-    annotated, columns = annotate(dataset.cases, recipe.annotations, images_folder(dataset))
+    annotated, columns = annotate(dataset.cases, recipe.annotations, recipe.reading, images_folder(dataset))
     dataset = replace(dataset, cases=annotated)
     cases = dataset.split(TRAIN)
     classes = sorted({case.label for case in cases})

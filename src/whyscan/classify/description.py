@@ -21,6 +21,7 @@ class Training(Part, frozen=True):
     images: tuple[int, ...]
     """For each class."""
     groups: int
+    ticked_patients_known: bool = True
     views: int
     engine: str
     seed: int

@@ -9,7 +9,7 @@ from whyscan.classify.description import Calibration
 from whyscan.classify.method import Method, Task
 from whyscan.encoders.features import Features
 from whyscan.errors import WhyscanError
-from whyscan.knowledge.detectors import Detector, detect, learn_detectors
+from whyscan.knowledge.detectors import Detector, detect, learn_detectors, within_reach
 from whyscan.learn.calibration import calibrate, probabilities
 from whyscan.learn.examples import Examples
 
@@ -33,6 +33,7 @@ class Head:
         if task.by_name is None:
             return cls._train(method, task, examples)
         learnt = learn_detectors(task.by_name, examples, task.seed)
+        task = replace(task, taught=tuple(detector.source == "taught" for detector in learnt.detectors))
         head = cls._train(method, task, replace(examples, features=replace(examples.features, concepts=learnt.present)))
         return replace(head, detector_weights=learnt.weights, detectors=learnt.detectors)
 
@@ -52,6 +53,9 @@ class Head:
     def detect(self, features: Features) -> Array:
         """(rows, concepts): the probability that each is present."""
         return detect(self.detector_weights, features)
+
+    def within_reach(self, features: Features) -> Array:
+        return within_reach(self.detector_weights, features, len(self.task.concepts))
 
     def probabilities(self, features: Features, present: Array | None = None) -> Array:
         """(rows, classes). By default, the concepts that are `present` are those that the detectors find."""

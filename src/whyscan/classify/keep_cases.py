@@ -24,7 +24,10 @@ HEAD_WEIGHTS = (0, 0.01, 0.02, 0.04, 0.08, 0.16)  # for calibrated logits, again
 UNVALIDATED_HEAD_WEIGHT = 0.2
 CONCEPT_SHARES = (1, 0.5, 0.25, 0)
 CONCEPT_PENALTY = 2  # for each view: a concept seen in a handful of images gets half its weight
-TOLERANCE = 1.02  # a loss within this of the best is as good: concepts then get their share, and the head none
+UNVERIFIED_PENALTY = 8  # times that, beside taught concepts
+TOLERANCE = (
+    1.02  # a loss within this of the best is as good: taught concepts then get their share, and nothing else does
+)
 
 
 class KeepCases(Keep, frozen=True):
@@ -44,7 +47,7 @@ class KeepCases(Keep, frozen=True):
         validated = examples.fewest_groups >= FEWEST_TO_VALIDATE
         labels = examples.for_rows(examples.labels)
         targets = class_targets(labels, len(task.classes))
-        concepts, by_concepts = self._fit_concepts(examples, targets)
+        concepts, by_concepts = self._fit_concepts(task, examples, targets)
         head, by_head = self._fit_head(task, examples, validated)
 
         shapes = [(self.sharpness or sharpness, self.penalty or penalty) for sharpness, penalty in SHAPES]
@@ -60,7 +63,7 @@ class KeepCases(Keep, frozen=True):
 
         share, weight = 0.0, UNVALIDATED_HEAD_WEIGHT if self.head_weight is None else self.head_weight
         if validated:
-            shares = CONCEPT_SHARES if by_concepts.any() else (0,)
+            shares = sorted(CONCEPT_SHARES, reverse=any(task.taught)) if by_concepts.any() else [0]
             mixtures = list(product(shares, HEAD_WEIGHTS if self.head_weight is None else (self.head_weight,)))
             losses = np.array([calibrate(held_out(*mixture), labels).loss for mixture in mixtures])
             luck = 1 / len(np.unique(examples.groups))  # what one more setting gains by chance, as in Akaike's rule
@@ -91,13 +94,13 @@ class KeepCases(Keep, frozen=True):
             scores += weights["head_scale"] * (logits - weights["head_mean"])
         return scores
 
-    def needs_captions(self, weights: Weights) -> bool:
-        return self.knowledge and "head_scale" in weights
+    def needs_captions(self, weights: Weights | None) -> bool:
+        return self.knowledge and self.head_weight != 0 and (weights is None or "head_scale" in weights)
 
     def _present(self, features: Features) -> Array:
         return features.concepts if self.knowledge and features.concepts is not None else np.empty((len(features), 0))
 
-    def _fit_concepts(self, examples: Examples, targets: Array) -> tuple[Weights, Array]:
+    def _fit_concepts(self, task: Task, examples: Examples, targets: Array) -> tuple[Weights, Array]:
         """A term for each concept and class, and each row's held-out sum of them."""
         from whyscan.learn.ridge import linear_ridge
 
@@ -105,6 +108,8 @@ class KeepCases(Keep, frozen=True):
         weights, groups = balanced(examples.for_rows(examples.labels)), examples.for_rows(examples.groups)
         mean = weights @ present / weights.sum()
         penalty = CONCEPT_PENALTY * examples.views * np.eye(present.shape[1])
+        if any(task.taught) and len(penalty):
+            penalty *= np.where(task.taught, 1, UNVERIFIED_PENALTY)
         solution = linear_ridge(present - mean, targets, weights, groups, penalty)
         return {"mean": mean, "terms": solution.coefficients}, solution.held_out.round(12)
 

@@ -33,6 +33,8 @@ class Task:
     seed: int = 0
     by_name: Array | None = None
     """(concepts, size): the direction in which each concept's prompts differ, under the model that seeks it."""
+    taught: tuple[bool, ...] = ()
+    """In training: for each concept, whether its detector was verified."""
 
     def class_features(self) -> Array:
         """(classes, size): the prompts that name each class alone."""
@@ -74,8 +76,8 @@ class Method(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
         """Whether `features.concepts` and `features.caption` are to be filled."""
         return False
 
-    def needs_captions(self, weights: Weights) -> bool:
-        """Captions are slow, so a model that has learnt to do without them asks for none."""
+    def needs_captions(self, weights: Weights | None) -> bool:
+        """Before training, or with what was learnt. Captions are slow, so none is asked for in vain."""
         return self.reads_concepts()
 
     def views_for(self, images: int, budget: int) -> int:

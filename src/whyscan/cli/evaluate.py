@@ -64,7 +64,7 @@ def evaluate(
     announce(dataset.left_out)
     evaluation: results.Either
     if isinstance(loaded, Model):
-        dataset = annotated_dataset(loaded.description, annotations, dataset)
+        dataset = annotated_dataset(loaded.description, annotations, dataset, reading)
         evaluation = scoring.evaluate(loaded, dataset, split, runtime, reading)
     else:
         from whyscan.api.answer_scoring import evaluate_answers

@@ -64,7 +64,7 @@ def predict(
         raise WhyscanError(f"--sheet and --image-column are for tables of questions, and {model} is a classifier.")
     sources, classes = expand(inputs, reading.series), loaded.description.classes
     check_files([output], [*files_of(sources), *own], model=model, force=force)
-    ticks = ticks_for(loaded.description, annotations, sources) if annotations else []
+    ticks = ticks_for(loaded.description, annotations, sources, reading) if annotations else []
     answers = list(loaded.answers(sources, runtime, reading, ticks))
     records = [
         prediction(
@@ -72,12 +72,15 @@ def predict(
             classes,
             answer.probabilities,
             answer.slice,
-            concept_records(loaded.description, answer.detected, answer.ticks),
+            concept_records(loaded.description, answer.concepts),
         )
         if isinstance(answer, Answer)
         else prediction(source, classes, answer)
         for source, answer in zip(sources, answers, strict=True)
     ]
+    taught = [detector.source == "taught" for detector in loaded.description.detectors]
+    if far := sum(isinstance(one, Answer) and not one.concepts.in_reach[taught].all() for one in answers):
+        log.warning("Findings are withheld for %s, unlike those that were ticked.", count(far, "image"))
     if output:
         write_predictions(output, classes, records)
         log.info("Saved %s as %s.", count(len(records), "prediction"), output)

@@ -58,6 +58,8 @@ def show_concepts(description: Description) -> None:
     for why in filter(None, dict.fromkeys(row[-1] for row in rows)):
         names = (concept.name for concept, row in zip(description.concepts, rows, strict=True) if row[-1] == why)
         say(f"Not stated as findings: {some(names)}. {why}.")
+    if caveat := concepts.caveat(description):
+        say(f"Note: {caveat}")
     if rows:
         say()
 

@@ -1,28 +1,21 @@
 """A table with a row for each image and a column for each concept."""
 
-import os
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from whyscan.data.label_rows import IMAGE_COLUMNS, SPLIT_COLUMNS, USUAL_COLUMNS
-from whyscan.data.paths import Finder, without_extension
-from whyscan.data.records import Case, name_key, one_form, paths_of
+from whyscan.data.label_rows import IMAGE_COLUMNS, PATIENT_COLUMNS, SPLIT_COLUMNS, USUAL_COLUMNS
+from whyscan.data.naming import Matcher
+from whyscan.data.records import Case, name_key, one_form
 from whyscan.data.table import Table, column_key, read_table
-from whyscan.data.ticks import Ticked, UnclearCellError, read_column, ticks_at
+from whyscan.data.ticks import Ticked, UnclearCellError, is_record_keeping, read_column, ticks_at
 from whyscan.errors import WhyscanError, count, some
 from whyscan.images.read import Source
-from whyscan.images.series import Series
+from whyscan.images.reading import Reading
 from whyscan.progress import log
 
-NO_CONCEPTS = (
-    *USUAL_COLUMNS,
-    *SPLIT_COLUMNS,
-    *("id", "index", "no", "unnamed: 0", "note", "notes", "comment", "comments", "remark", "remarks", "date"),
-    *("reader", "rater", "annotator", "age", "sex", "gender"),
-)
+TOTALS = ("total", "totals", "sum", "count")
 
 
 @dataclass(frozen=True)
@@ -33,21 +26,26 @@ class Annotations:
 
     @classmethod
     def read(cls, file: Path) -> "Annotations":
-        table = read_table(file, None, USUAL_COLUMNS)
+        table = read_table(file, None, USUAL_COLUMNS, "Put the agreed ticks in a workbook with one sheet. It has")
         keys = [column_key(name) for name in table.header if name]
         if twice := [name for name in table.header if name and keys.count(column_key(name)) > 1]:
             raise WhyscanError(f"{file} has more than one column called {twice[0]}. Rename all but one.")
         first = next(column for column, name in enumerate(table.header) if name)
-        return cls(table, next(iter(table.named(IMAGE_COLUMNS)), first))
+        key = next(iter(table.named(IMAGE_COLUMNS)), first)
+        # A row of sums would turn ones and noughts into grades.
+        rows = [row for row in table.rows if row[1][key] and name_key(row[1][key]).rstrip(":") not in TOTALS]
+        if not rows:
+            raise WhyscanError(f"The column {table.header[key]} of {file} is empty. Write each image's path in it.")
+        return cls(replace(table, rows=rows), key)
 
     def concepts(self) -> list[Ticked]:
         """Those of all columns but the paths and what is usually no concept."""
         table, found, unused = self.table, [], []
-        skipped = table.named(NO_CONCEPTS)
+        usual, patients = table.named([*USUAL_COLUMNS, *SPLIT_COLUMNS, "no"]), table.named(PATIENT_COLUMNS)
         for column, name in enumerate(table.header):
-            if name and column != self.key:
+            if name and column not in (self.key, *patients):
                 with self.reading(column) as cells:
-                    own = [] if column in skipped else read_column(one_form(name), cells)
+                    own = [] if column in usual or is_record_keeping(name) else read_column(one_form(name), cells)
                 found += own
                 unused += [name] * (not own)
         if not found:
@@ -70,68 +68,48 @@ class Annotations:
                 f"{error.way_out}."
             ) from error
 
-    def ticks(
-        self, concepts: Sequence[Ticked], sources: Sequence[Source], folder: Path | None
-    ) -> list[dict[str, bool]]:
-        """For each source. Paths start at the table or at `folder`, or are the end of just one source's path."""
-        file, find = self.table.file, _matcher(sources, [self.table.file.parent, *filter(None, [folder])])
-        ticks: list[dict[str, bool]] = [{} for _ in sources]
-        matched, lost = False, []
-        for place, (number, cells) in enumerate(self.table.rows):
-            own = ticks_at(concepts, place)
-            images = find(cells[self.key], f"Row {number} of {file}") if own else []
-            matched |= bool(images)
-            if images is None:
-                lost.append(cells[self.key] or f"row {number}")
-            for image in images or ():
-                if clash := [name for name, tick in own.items() if ticks[image].get(name, tick) != tick]:
-                    raise WhyscanError(
-                        f"Row {number} of {file} contradicts an earlier row of that image on {clash[0]}. Keep one."
-                    )
-                ticks[image] |= own
-        if not matched:
+    def rows_of(self, sources: Sequence[Source], folder: Path | None, reading: Reading) -> list[list[int]]:
+        """For each source, the places of the rows that name it."""
+        file, written = self.table.file, self.table.values(self.key)
+        matcher = Matcher(sources, file.parent, folder, reading)
+        matches = [
+            matcher.find(path, f"Row {number} of {file}")
+            for path, (number, _) in zip(written, self.table.rows, strict=True)
+        ]
+        ways = [match.way for match in matches]
+        if slices := ways.count("another slice"):
+            log.warning("%s of %s name another slice than the one that is read.", count(slices, "row"), file)
+        # A sheet that was made for other images can fit a few by chance, as 1.png does.
+        if "exactly" not in ways and ways.count("loosely") <= ways.count("nowhere"):
             raise WhyscanError(
-                f"No row of {file} ticks one of these images: its column {self.table.header[self.key]} begins with "
-                f"{self.table.values(self.key)[0]!r}. Write each image's path in a column called image."
+                f"Few rows of {file}, or none, name one of these images. Under {self.table.header[self.key]} it has "
+                f"{some(written, 2)}. Write each image's path there, from the folder of that file."
             )
-        if lost:
+        if lost := [path for path, way in zip(written, ways, strict=True) if way == "nowhere"]:
             log.warning("%s of %s found no image: %s.", count(len(lost), "row"), file, some(lost, 3))
+        rows: list[list[int]] = [[] for _ in sources]
+        for place, match in enumerate(matches):
+            for image in match.places:
+                rows[image].append(place)
+        return rows
+
+    def ticks(self, concepts: Sequence[Ticked], rows: Sequence[int]) -> dict[str, bool]:
+        """Of one image, from its rows."""
+        ticks: dict[str, bool] = {}
+        for place in rows:
+            own = ticks_at(concepts, place)
+            if clash := [name for name, tick in own.items() if ticks.get(name, tick) != tick]:
+                raise WhyscanError(
+                    f"Row {self.table.rows[place][0]} of {self.table.file} contradicts an earlier row of that image "
+                    f"on {clash[0]}. Keep the agreed tick, or leave it blank."
+                )
+            ticks |= own
         return ticks
 
+    def patient(self, rows: Sequence[int]) -> str | None:
+        columns = [column for column in self.table.named(PATIENT_COLUMNS) if column != self.key]
+        return next(filter(None, (self.table.rows[place][1][column] for column in columns for place in rows)), None)
 
-def with_ticks(cases: Sequence[Case], ticks: Sequence[dict[str, bool]]) -> list[Case]:
-    """A concept that both have is as `ticks` says."""
-    return [replace(case, concepts={**case.concepts, **own}) for case, own in zip(cases, ticks, strict=True)]
 
-
-def _matcher(sources: Sequence[Source], bases: Sequence[Path]) -> Callable[[str, str], list[int] | None]:
-    """To the places of a written path among the sources: none for some other file, and None for no file at all."""
-    real: dict[str, list[int]] = defaultdict(list)
-    named: dict[str, list[tuple[Path, int]]] = defaultdict(list)
-    for place, source in enumerate(sources):
-        paths = [*paths_of(source), *([Path(source.name)] if isinstance(source, Series) else [])]
-        for path in map(Path.absolute, paths):
-            real[os.path.realpath(path)].append(place)
-            for name in {name_key(path.name), without_extension(path.name)}:
-                named[name].append((path, place))
-    finder = Finder()
-
-    def find(written: str, row: str) -> list[int] | None:
-        if not (parts := [name_key(part) for part in written.replace("\\", "/").split("/") if part not in ("", ".")]):
-            return None
-        found = [os.path.realpath(path) for base in bases if (path := finder.find(base, written))]
-        if places := next((real[path] for path in found if path in real), None):
-            return places
-        if any(map(os.path.isfile, found)):
-            return []
-        folders = parts[:-1]
-        ends = {
-            path: place
-            for path, place in named.get(parts[-1], ())
-            if [*map(name_key, path.parent.parts[len(path.parent.parts) - len(folders) :])] == folders
-        }
-        if len({*ends.values()}) > 1 and len(ends) > 1:
-            raise WhyscanError(f"{row}: {written} could be any of {some(ends, 3)}. Write its folder too.")
-        return real[os.path.realpath(next(iter(ends)))] if ends else None
-
-    return find
+def with_ticks(case: Case, ticks: Mapping[str, bool], patient: str | None = None) -> Case:
+    return replace(case, concepts={**case.concepts, **ticks}, patient=case.patient or patient)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from whyscan.data.records import TEST, TRAIN, Case, Layout, name_key, split_named
 from whyscan.data.table import Table, read_table
+from whyscan.data.ticks import plain_ticks, ticks_at
 from whyscan.errors import WhyscanError
 from whyscan.images.read import Source
 
@@ -24,9 +25,6 @@ QUESTION_COLUMNS = ("question", "questions", "question text")
 ANSWER_COLUMNS = ("answer", "answers", "answer text")
 USUAL_COLUMNS = (*IMAGE_COLUMNS, *LABEL_COLUMNS, *PATIENT_COLUMNS, *QUESTION_COLUMNS, *ANSWER_COLUMNS, "split")
 PHRASE_COLUMNS = ("phrase_type", "QID_para")  # VQA-RAD's whole table marks its test questions here
-TICKS = dict.fromkeys(("1", "1.0", "yes", "y", "true", "present"), True) | dict.fromkeys(
-    ("0", "0.0", "no", "n", "false", "absent"), False
-)
 # What `--group` can name besides a column.
 GROUPS_OUTSIDE = ("folder", "PatientID", "AccessionNumber", "StudyInstanceUID")
 
@@ -62,23 +60,12 @@ def label_rows(table: Table, key: int, layout: Layout) -> list[Row]:
         raise WhyscanError(f"{table.file}: the column {table.header[key]} cannot be the label too. Choose another.")
     _refuse_several_labels(table, label)
     split, patient = split_column(table, label), patient_column(table, layout.group)
-    ticks = [
-        column
-        for column, name in enumerate(table.header)
-        if name and column not in (key, label, split, patient) and _holds_ticks(table.values(column))
-    ]
+    others = [column for column, name in enumerate(table.header) if name and column not in (key, label, split, patient)]
+    ticks = [found for column in others for found in plain_ticks(table.header[column], table.values(column))]
+    rows = zip(table.rows, *splits_and_patients(table, key, split, patient), strict=True)
     return [
-        Row(
-            number,
-            cells[key],
-            cells[label],
-            own_split,
-            whose,
-            {table.header[column]: TICKS[cells[column].lower()] for column in ticks if cells[column]},
-        )
-        for (number, cells), own_split, whose in zip(
-            table.rows, *splits_and_patients(table, key, split, patient), strict=True
-        )
+        Row(number, cells[key], cells[label], own_split, whose, ticks_at(ticks, place))
+        for place, ((number, cells), own_split, whose) in enumerate(rows)
     ]
 
 
@@ -97,10 +84,6 @@ def _splits_in_paths(paths: list[str]) -> Iterable[str | None]:
     found = [next(filter(None, map(split_named, re.split(r"[/\\]", path)[-2::-1])), None) for path in paths]
     told = TRAIN in found and all(split or not path for split, path in zip(found, paths, strict=True))
     return found if told else [TRAIN] * len(paths)
-
-
-def _holds_ticks(values: list[str]) -> bool:
-    return any(values) and all(value.lower() in TICKS for value in values if value)
 
 
 def patient_column(table: Table, group: str | None) -> int | None:

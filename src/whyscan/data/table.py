@@ -50,8 +50,10 @@ class Table:
         return [row[column] for _, row in self.rows]
 
 
-def read_table(file: Path, sheet: str | None, expected: Iterable[str]) -> Table:
-    """The header is known by the `expected` names, so a title may stand above it."""
+def read_table(
+    file: Path, sheet: str | None, expected: Iterable[str], choose: str = "Choose with --sheet from"
+) -> Table:
+    """The header is known by the `expected` names, so a title may stand above it. `choose` is for several sheets."""
     keys = set(map(column_key, expected))
 
     def known(cells: list[str]) -> int:
@@ -60,7 +62,7 @@ def read_table(file: Path, sheet: str | None, expected: Iterable[str]) -> Table:
 
     sheets = {name: rows for name, rows in read_sheets(file).items() if rows}
     fits = {name: [known(cells) for _, cells in rows[:HEADER_WITHIN]] for name, rows in sheets.items()}
-    name = _choose_sheet(file, {name: max(found) for name, found in fits.items()}, sheet)
+    name = _choose_sheet(file, {name: max(found) for name, found in fits.items()}, sheet, choose)
     start = _header_row(fits[name], [sum(map(bool, cells)) for _, cells in sheets[name][:HEADER_WITHIN]])
     header = sheets[name][start][1]
     rows = []
@@ -86,7 +88,7 @@ def _header_row(known: list[int], filled: list[int]) -> int:
     return max(rows, key=lambda row: (known[row], filled[row]))
 
 
-def _choose_sheet(file: Path, known_columns: dict[str, int], wanted: str | None) -> str:
+def _choose_sheet(file: Path, known_columns: dict[str, int], wanted: str | None, choose: str) -> str:
     if not known_columns:
         raise WhyscanError(f"The table {file} is empty. Give it a header, and a row for each image.")
     if wanted and "" not in known_columns:
@@ -95,7 +97,7 @@ def _choose_sheet(file: Path, known_columns: dict[str, int], wanted: str | None)
         found = [name for name, known in known_columns.items() if known >= min(2, max(known_columns.values()))]
     if len(found) != 1:
         problem = f"has no sheet {wanted}" if wanted else "has several sheets that could hold the labels"
-        raise WhyscanError(f"{file} {problem}. Choose with --sheet from: {some(known_columns, 40)}.")
+        raise WhyscanError(f"{file} {problem}. {choose}: {some(known_columns, 40)}.")
     return found[0]
 
 

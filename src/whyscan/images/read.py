@@ -5,7 +5,7 @@ import os
 import re
 import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, TypeAlias
@@ -121,6 +121,13 @@ def is_image(path: Path) -> bool:
         return False
     except Exception:  # it begins like an image, or cannot be opened: reading it will say which
         return True
+
+
+def file_read(series: Series, reading: Reading) -> Path | None:
+    """The one of its files that stands for it. None if it has too few."""
+    with suppress(PictureError):
+        return series.files[_choose(len(series.files), reading).number - 1]
+    return None
 
 
 def _one_file(source: str | os.PathLike[str] | Series | bytes, reading: Reading) -> tuple[Path | bytes, Slice | None]:

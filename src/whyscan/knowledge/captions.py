@@ -1,6 +1,7 @@
 """A sentence about each image, asked for without its class."""
 
 import json
+import re
 from collections.abc import Sequence
 
 from PIL import Image
@@ -16,13 +17,18 @@ QUESTION = "Describe this image in one short sentence."
 TOKENS = 32
 SIDE = 512
 MOST_WORDS = 35  # so that the backbone reads all of it
+_DECLINES = re.compile(
+    r"(?:I.m |I am )?(?:sorry|unable)|I (?:can.?t|cannot|do(?:n.t| not) see)|As an AI", re.IGNORECASE
+)
 
 
 def captions(speaker: Speaker, sources: Sequence[Source], reading: Reading, *, cache: bool) -> list[str]:
     def caption(picture: Image.Image) -> bytes:
         picture.thumbnail((SIDE, SIDE))
-        if not (said := sentences(speaker.reply(Request((QUESTION,), TOKENS), picture).aloud)):
-            raise WhyscanError(f"The captioner {speaker.name} said nothing of an image. Choose one that sees images.")
+        said = sentences(speaker.reply(Request((QUESTION,), TOKENS), picture).aloud)
+        if not said or _DECLINES.match(said[0]):
+            reply = repr(said[0]) if said else "nothing"
+            raise WhyscanError(f"The captioner {speaker.name} said {reply} of an image. Choose one that describes it.")
         return " ".join(said[0].split()[:MOST_WORDS]).encode(errors="replace")
 
     key = json.dumps([speaker.key, QUESTION, TOKENS]) if cache else None

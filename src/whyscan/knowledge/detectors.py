@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -13,10 +13,12 @@ from whyscan.knowledge.prompts import concept_prompts
 from whyscan.knowledge.teaching import fewest_groups, teach
 from whyscan.knowledge.verification import Doubt, Verdict, verify
 from whyscan.learn.examples import Examples
-from whyscan.learn.kernel import Space, joined
+from whyscan.learn.kernel import Space, joined, squared_distances
 from whyscan.model_folder import Part
 
 NAME_SPREAD = 0.25  # of the by-name score among a taught detector's inputs, whose spreads come to 0.7 together
+
+REACH = 1.5  # times the squared distance from their centre within which nearly all ticked images lie
 
 Origin: TypeAlias = Literal["annotated", "taught", "unverified"]
 
@@ -35,6 +37,16 @@ class Detector(Part, frozen=True):
     @property
     def source(self) -> Origin:
         return "unverified" if self.doubt else "taught"
+
+
+class Sightings(NamedTuple):
+    """Of one image, with a value for each concept."""
+
+    detected: Array
+    """The probability that it is present."""
+    in_reach: Array
+    ticks: Array
+    """What was annotated for this image, or NaN."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +78,7 @@ def learn_detectors(directions: Array, examples: Examples, seed: int) -> Learnt:
     verdicts = [Verdict(None, "no ticks" if np.isnan(own).all() else "few ticks") for own in ticks.T]
     if teachable := [number for number in range(concepts) if fewest_groups(ticks[:, number], examples.groups)]:
         space = Space.fit(features, "all")
+        weights |= {"scale": space.scale, "centres": np.zeros_like(weights["layers"]), "reach": np.zeros(concepts)}
         points = np.pad(space.place(features), ((0, 0), (0, 1)))
         for number in teachable:
             by_name = logits[:, number]
@@ -76,6 +89,9 @@ def learn_detectors(directions: Array, examples: Examples, seed: int) -> Learnt:
             weights["names"][number] *= (gain := gain * taught.direction[-1])
             weights["bias"][number] = taught.bias - gain * centre - weights["layers"][number] @ space.mean.astype(float)
             logits[:, number] = taught.logits
+            ticked = joined(examples.whole[~np.isnan(ticks[:, number])])
+            weights["centres"][number] = centre = ticked.mean(axis=0)
+            weights["reach"][number] = REACH * np.quantile((((ticked - centre) * space.scale) ** 2).sum(axis=1), 0.98)
             whole = points[:: examples.views], taught.logits[:: examples.views]
             verdicts[number] = verify(*whole, ticks[:, number], examples.labels, examples.groups, seed)
     detectors = (
@@ -92,6 +108,14 @@ def detect(weights: Weights, features: Features) -> Array:
     logits = _named(features).astype(float) @ weights["names"].T + weights["bias"]
     logits += joined(features).astype(float) @ weights["layers"].T
     return (1 + np.tanh(logits / 2)) / 2
+
+
+def within_reach(weights: Weights, features: Features, concepts: int) -> Array:
+    """(rows, concepts): whether the image is like those that were ticked. A detector is verified for no others."""
+    if "reach" not in weights:
+        return np.zeros((len(features), concepts), bool)
+    scale = weights["scale"].astype(float)
+    return squared_distances(joined(features) * scale, weights["centres"] * scale) < weights["reach"]
 
 
 def _named(features: Features) -> Array:

@@ -21,14 +21,19 @@ BUSY = (408, 429, 500, 502, 503, 504)
 
 
 class Service:
-    def __init__(self, url: str, name: str, *, key: str | None = None, interval: float = 0) -> None:
-        """`interval` is the least time between two requests."""
+    def __init__(
+        self, url: str, name: str, *, key: str | None = None, bearer: bool = True, interval: float = 0
+    ) -> None:
+        """`key` is kept out of messages, though servers echo it. `interval` is the least time between two requests."""
+        self._key = key = (key or "").strip()
+        if not (key.isascii() and key.isprintable()):
+            raise WhyscanError(f"{name}'s key has a letter that no key has. Copy it again.")
         address = parse_url(url)
         self.name = f"{name} at {address.netloc.decode()}"  # a password or a token in the URL stays out of messages
         self._interval, self._next = interval, 0.0
         # Redirects are not followed, and no proxy gets what is meant for this computer.
         self._client = httpx2.Client(
-            headers={"Authorization": f"Bearer {key.strip()}"} if key else None,
+            headers={"Authorization": f"Bearer {key}"} if key and bearer else None,
             timeout=httpx2.Timeout(_timeout(), connect=10),
             trust_env=not _is_local(address.host),
         )
@@ -42,7 +47,7 @@ class Service:
                 response = self._client.request(method, url, **content)
                 if response.is_success:
                     return read(response)
-                cause = f"status {response.status_code}: {' '.join(response.text.split())[:200] or 'no reason given'}"
+                cause = f"status {response.status_code}: {self._quoted(response.text) or 'no reason given'}"
                 if response.status_code not in BUSY:
                     raise RefusedError(f"{self.name} refused the request ({cause}). Check the URL and the key.")
                 if pause and (wanted := response.headers.get("Retry-After", "")).isdecimal():
@@ -54,7 +59,7 @@ class Service:
             except httpx2.TimeoutException:
                 cause, timeouts = f"no reply in {_timeout():g} seconds, which WHYSCAN_TIMEOUT sets", timeouts + 1
             except (httpx2.HTTPError, ValueError, LookupError, TypeError) as error:
-                cause = f"a reply that cannot be used: {str(error)[:200]}"
+                cause = f"a reply that cannot be used: {self._quoted(str(error))}"
             finally:
                 self._next = time.monotonic() + self._interval
             if pause is None or timeouts > 1:
@@ -62,6 +67,9 @@ class Service:
             log.info("Asking %s again in %g seconds (%s).", self.name.removeprefix("The "), pause, cause)
             time.sleep(pause)
         raise WhyscanError(f"{self.name} keeps failing ({cause}). Its replies so far are kept: try again later.")
+
+    def _quoted(self, text: str) -> str:
+        return " ".join((text.replace(self._key, "KEY") if self._key else text).split())[:200]
 
 
 class RefusedError(WhyscanError):

@@ -34,7 +34,7 @@ _EMPTY = frozenset(["a", "an", "the", "of", "in", "on", "at", "to", "and", "or",
 
 
 def terms(text: str) -> list[str]:
-    joined = _PHRASE.sub(lambda match: match.lastgroup or "", text.casefold())
+    joined = _PHRASE.sub(lambda match: match.lastgroup or "", re.sub(r"\bnon[ -]", "non", text.casefold()))
     return [term for word in _WORD.findall(joined) for term in _terms_of(word)]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from whyscan.classify.description import Description
 from whyscan.model_folder import HeldOutScore
-from whyscan.report.concepts import ABOUT, HEADER, concept_rows
+from whyscan.report.concepts import HEADER, about, concept_rows
 from whyscan.report.wording import accuracy, model_facts, percent
 from whyscan.settings import NOT_A_DEVICE
 
@@ -27,7 +27,16 @@ def model_card(description: Description) -> str:
         *(f"| {_as_text(name)} | {images:,} |" for name, images in classes),
     ]
     if rows := concept_rows(description):
-        opening += ["", "## Concepts", "", ABOUT, "", _row(HEADER), "|---" * len(HEADER) + "|", *map(_row, rows)]
+        opening += [
+            "",
+            "## Concepts",
+            "",
+            about(description),
+            "",
+            _row(HEADER),
+            "|---" * len(HEADER) + "|",
+            *map(_row, rows),
+        ]
     holds = "a hash of each training image and, with a case-based method, a feature vector and a label for each"
     return card(opening, model_facts(description), scores, holds)
 

@@ -5,15 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from whyscan.arrays import Array
 from whyscan.classify.description import Description
 from whyscan.errors import count
 from whyscan.evaluate.concepts import Annotated
-from whyscan.knowledge.detectors import Detector
+from whyscan.knowledge.detectors import Detector, Sightings
 from whyscan.knowledge.verification import Doubt
 from whyscan.report.wording import percent, probability
 
-ABOUT = "Only taught concepts are stated as findings. The AUROC is cross-validated on the ticked training images."
 HEADER = ("Concept", "Source", "AUROC", "Ticks", "Why it is not stated as a finding")
 ANNOTATED_HEADER = ("Concept", "Images", "Detector right", "Commoner tick", "AUROC")
 WHY: dict[Doubt | None, str] = {
@@ -25,6 +23,20 @@ WHY: dict[Doubt | None, str] = {
     "class": "The ticks may teach the class. Tick images with it and without it inside one class",
     "scores": "Learnt from another model's scores. Tick some images in their place",
 }
+
+
+def about(description: Description) -> str:
+    said = "Only taught concepts are stated as findings. The AUROC is cross-validated on the ticked training images."
+    return f"{said} {caveat(description)}".strip()
+
+
+def caveat(description: Description) -> str:
+    if description.training.ticked_patients_known or all(detector.doubt for detector in description.detectors):
+        return ""
+    return (
+        "Patients are unknown, so each ticked image was taken to be of another. If some are not, a detector may have "
+        "learnt who the patient is: give the annotations a column called patient."
+    )
 
 
 def concept_rows(description: Description) -> list[tuple[str, str, str, str, str]]:
@@ -54,12 +66,12 @@ def annotated_rows(annotated: Annotated) -> list[tuple[str, ...]]:
     ]
 
 
-def concept_records(description: Description, detected: Array, ticks: Array) -> list[dict[str, Any]]:
-    """For one image. `ticks` is NaN where it has none."""
+def concept_records(description: Description, sightings: Sightings) -> list[dict[str, Any]]:
+    """For one image."""
     return [
-        {"name": concept.name, **_seen(detector, float(share), float(tick)), "auroc": detector.auroc}
-        for concept, detector, share, tick in zip(
-            description.concepts, description.detectors, detected, ticks, strict=True
+        {"name": concept.name, **_seen(detector, *seen), "auroc": detector.auroc}
+        for concept, detector, *seen in zip(
+            description.concepts, description.detectors, *(values.tolist() for values in sightings), strict=True
         )
     ]
 
@@ -75,12 +87,12 @@ def findings_line(records: Sequence[dict[str, Any]]) -> str:
     return ", ".join(f"{name} ({probability(share) if share else 'annotated'})" for name, share in present.items())
 
 
-def _seen(detector: Detector, share: float, tick: float) -> dict[str, Any]:
+def _seen(detector: Detector, share: float, in_reach: bool, tick: float) -> dict[str, Any]:
     if not np.isnan(tick):
         source = "unverified" if detector.doubt == "scores" else "annotated"
         return {"source": source, "present": tick == 1, "probability": None}
     shown = share if detector.present and detector.absent else None  # by name, it is not calibrated
-    return {"source": detector.source, "present": share > 0.5, "probability": shown}
+    return {"source": detector.source if in_reach else "unverified", "present": share > 0.5, "probability": shown}
 
 
 def _area(auroc: float | None) -> str:

@@ -4,21 +4,26 @@ from collections.abc import Mapping
 
 from whyscan.knowledge.concepts import Concept
 from whyscan.knowledge.literature.elicit import Elicited
+from whyscan.knowledge.literature.phrases import core
 from whyscan.knowledge.literature.retrieval import Evidence
-from whyscan.knowledge.terms import terms
 
 
 def as_concepts(classes: Mapping[str, Elicited]) -> list[Concept]:
     """A finding that several classes have is one concept."""
-    found: dict[frozenset[str], Concept] = {}
+    found: dict[frozenset[str], list[tuple[str, str, Evidence]]] = {}
     for label, elicited in classes.items():
         for name, evidence in elicited.kept.items():
-            before = found.get(key := frozenset(terms(name)), Concept(name=name))
-            cited = [passage for one in evidence if (passage := _cited(label, one)) not in before.passages]
-            found[key] = Concept(
-                name=before.name, classes=(*before.classes, label), passages=(*before.passages, *cited)
-            )
-    return list(found.values())
+            found.setdefault(frozenset(core(name)), []).extend((label, name, one) for one in evidence)
+    return [_concept(rows) for rows in found.values()]
+
+
+def _concept(rows: list[tuple[str, str, Evidence]]) -> Concept:
+    """Quotations that name a class come first, and each stands once."""
+    cited: dict[str, dict[str, str]] = {}
+    for label, _, evidence in sorted(rows, key=lambda row: not row[2].names_class):
+        cited.setdefault(evidence.quotation, _cited(label, evidence))
+    labels, names, _ = zip(*rows, strict=True)
+    return Concept(name=min(names, key=len), classes=tuple(dict.fromkeys(labels)), passages=tuple(cited.values()))
 
 
 def _cited(label: str, evidence: Evidence) -> dict[str, str]:

@@ -4,13 +4,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from whyscan.knowledge.language.chat import Request, Said, Speaker, remembered
-from whyscan.knowledge.literature.phrases import alike, as_a_condition, can_be_seen, core, listed, states
+from whyscan.knowledge.literature.lists import listed
+from whyscan.knowledge.literature.phrases import alike, as_a_condition, can_be_seen, core, same_kind
 from whyscan.knowledge.literature.retrieval import Evidence, Library, Topic
+from whyscan.knowledge.literature.statements import states
 from whyscan.knowledge.terms import terms
 from whyscan.progress import track
 
 MOST_KEPT = 8  # for each class
-ENOUGH = 5  # with fewer, weaker support will do
+ENOUGH = 4  # with fewer, weaker support will do
 QUOTATIONS = 2
 MOST_READ = 20  # quotations for each class
 
@@ -25,6 +27,9 @@ QUESTIONS = {
     ),
     "Which effects of {name} on the structures around it show in a {modality} image?": (
         "muscle wasting, soft tissue swelling, subluxation, bowing, meniscal extrusion, bone remodeling"
+    ),
+    "Name the commonest {modality} findings of {name}, in one or two words each.": (
+        "osteophytes, narrowing, sclerosis, swelling, deformity, subluxation, erosion, flattening"
     ),
 }
 EXTRACT = "Copy the findings that this text says can be seen, without side or size.\n\n{text}"
@@ -85,7 +90,7 @@ class _Reader:
     def confirm(self, candidates: Iterable[tuple[str, Sequence[Evidence]]], most: int) -> None:
         """Keep a finding that the model extracts from a quotation, if that really states it."""
         for name, several in track(list(candidates), f"Reading about {self.topic.name}"):
-            if len(self.kept) >= most or any(alike(name, other) for other in self.kept):
+            if len(self.kept) >= most or any(same_kind(name, other) for other in self.kept):
                 continue
             for evidence in several[:QUOTATIONS]:
                 extracted = listed(self._extract(evidence), most_words=12)

@@ -23,7 +23,9 @@ RATE, RATE_WITH_KEY = 3, 10  # requests a second
 class PubMed:
     def __init__(self) -> None:
         self._url, key = os.environ.get("WHYSCAN_PUBMED_URL", EUTILS).rstrip("/"), os.environ.get("NCBI_API_KEY")
-        self._service = Service(self._url, "PubMed", interval=1 / (RATE_WITH_KEY if key else RATE))
+        self._service = Service(
+            self._url, "PubMed", key=key, bearer=False, interval=1 / (RATE_WITH_KEY if key else RATE)
+        )
         told = {"db": "pubmed", "tool": "whyscan", "api_key": key, "email": os.environ.get("NCBI_EMAIL")}
         self._always = {name: value for name, value in told.items() if value}
         self._store = Store("pubmed")

@@ -9,12 +9,14 @@ import numpy as np
 from whyscan.knowledge.literature.dense import Dense
 from whyscan.knowledge.literature.index import Index
 from whyscan.knowledge.literature.passages import Passage, spans
-from whyscan.knowledge.literature.phrases import core, pictures, specific, states
+from whyscan.knowledge.literature.phrases import core, pictures, specific
+from whyscan.knowledge.literature.statements import contrasts, states
 from whyscan.knowledge.terms import terms
 
 CANDIDATES = 40  # passages from each index, for each query
 FUSION = 10  # of reciprocal ranks: the larger, the less a first place counts
-FAR = 30  # words between those of a class's name, or a modality's
+FAR = 30  # words between those of a class's name
+TECHNIQUES = frozenset(terms("mri ct xray ultrasound pet oct"))
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,13 @@ class Library:
         found = sorted((Evidence(*quoted, names_class=True) for quoted in own), key=lambda one: not one.is_strong)
         if found and found[0].is_strong:
             return [one for one in found if one.is_strong]
-        others = self._search(query, [*wanted, *part], part, lambda text: states(text, wanted) and pictures(text))
+
+        def shows(text: str) -> bool:
+            """In such an image, as far as it says."""
+            techniques = TECHNIQUES.intersection(terms(text))
+            return states(text, wanted) and pictures(text) and not (techniques and techniques.isdisjoint(topic.terms))
+
+        others = self._search(query, [*wanted, *part], part, shows)
         return [*found[:1], *(Evidence(*quoted, names_class=False) for quoted in others)]
 
     def _search(
@@ -78,7 +86,7 @@ def _quotations(passage: Passage, about: list[str], fits: Callable[[str], bool])
     text, before = passage.text, None
     for start, end in spans(text):
         names = states(text[start:end], about, FAR)
-        if fits(text[start:end]):
+        if fits(text[start:end]) and not contrasts(f"{passage.title} {text[start:end]}"):
             if names or states(passage.title, about, FAR):
                 yield text[start:end]
             elif before is not None:
