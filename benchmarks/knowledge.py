@@ -15,8 +15,8 @@ import numpy as np
 from measure import hardware, row, whyscan
 
 from whyscan.api.demo import draw_dataset
-from whyscan.api.fitting import Recipe
 from whyscan.api.lesions import SIGNS
+from whyscan.api.recipe import Recipe
 from whyscan.api.training import Selection, train
 from whyscan.data.layouts import read_dataset
 from whyscan.data.records import TEST, TRAIN, Case, Dataset

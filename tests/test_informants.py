@@ -43,6 +43,11 @@ def test_each_image_is_captioned_once_and_without_its_class(run, captioned, data
         assert len(captioned.heard) == more
 
 
+def test_another_captioner_is_announced(run, captioned, data, tmp_path):
+    said = run("predict", tmp_path / "m", data / "test", "--captions", f"{captioned.url}#other")
+    assert "captions of tiny, and may misread those of other" in said.err
+
+
 def test_a_model_folder_never_causes_an_upload(run, captioned, data, tmp_path):
     captioned.heard.clear()
     assert "127.0.0.1" not in "".join((tmp_path / "m" / name).read_text() for name in ("model.json", "README.md"))

@@ -11,8 +11,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from whyscan.api.annotating import annotate
 from whyscan.api.arguments import as_annotations, as_labels, as_name, as_patients, as_sources
-from whyscan.api.fitting import Recipe, check_classes, fit
+from whyscan.api.fitting import check_classes, fit
 from whyscan.api.model import Answer, Model
+from whyscan.api.recipe import Recipe
 from whyscan.api.surveying import Surveyed
 from whyscan.arrays import Array
 from whyscan.classify.registry import MethodChoice

@@ -9,8 +9,8 @@ from typing import TypeAlias
 from whyscan.answer.reply import Reply
 from whyscan.api.answer_fitting import AnswerRecipe
 from whyscan.api.answer_training import train_answerer
-from whyscan.api.fitting import Recipe
 from whyscan.api.lesions import SIGNS, VEIL, diagnosis, draw_lesion
+from whyscan.api.recipe import Recipe
 from whyscan.api.training import Selection, train
 from whyscan.classify.description import Description
 from whyscan.data.layouts import read_dataset

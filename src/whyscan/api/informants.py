@@ -1,7 +1,7 @@
 """The models besides the backbone that a classifier asks about each image: a concept model and a captioner."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import numpy as np
 
 from whyscan.arrays import Array
 from whyscan.classify.description import CaptionerUsed, Description
+from whyscan.classify.method import Task
 from whyscan.encoders.concept_model import ConceptModel, open_concept_model
 from whyscan.encoders.download import CAPTIONER, without_path
 from whyscan.encoders.features import Features
@@ -32,6 +33,8 @@ class Informants:
     captions: str | None = None
     concept_revision: str | None = None
     captioner_revision: str | None = None
+    trained_with: str | None = None
+    """The captioner's name in a saved model."""
 
     @classmethod
     def of(cls, model: Description, folder: Path, concept_model: str | None, captions: str | None) -> "Informants":
@@ -57,15 +60,25 @@ class Informants:
                 "To send the images to one, give its URL with --captions (in Python, `captions=`)."
             )
         revision = None if captions else captioner.revision
-        return replace(found, captions=captions or captioner.name, captioner_revision=revision)
+        return replace(
+            found, captions=captions or captioner.name, captioner_revision=revision, trained_with=captioner.name
+        )
 
     @cached_property
     def domain(self) -> ConceptModel:
         return open_concept_model(self.concept_model or "", self.concept_revision)
 
+    def seeker(self, task: Task) -> Callable[[Sequence[str]], Array]:
+        """From prompts to the features that a concept is sought by, times their model's logit scale."""
+        return self.domain.prompts if self.concept_model else lambda texts: task.logit_scale * task.encode_text(texts)
+
     def speaker(self, runtime: Runtime) -> Speaker:
         if runtime.device not in self._speakers:
             opened = open_speaker(self.captions or "", CAPTIONER, runtime.device, self.captioner_revision)
+            if self.trained_with and without_path(opened.name) != (before := without_path(self.trained_with)):
+                log.warning(
+                    "The model learnt from the captions of %s, and may misread those of %s.", before, opened.name
+                )
             self._speakers[runtime.device] = opened
         return self._speakers[runtime.device]
 
@@ -98,4 +111,4 @@ class Informants:
         return {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Informants, (self.concept_model, self.captions, self.concept_revision, self.captioner_revision)
+        return Informants, astuple(self)

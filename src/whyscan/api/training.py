@@ -7,8 +7,9 @@ from typing import TypeVar
 
 from whyscan.api.annotating import annotate, images_folder
 from whyscan.api.auditing import NothingReadableError
-from whyscan.api.fitting import Fitted, Recipe, check_classes, fit
+from whyscan.api.fitting import Fitted, check_classes, fit
 from whyscan.api.model import Model
+from whyscan.api.recipe import Recipe
 from whyscan.api.scoring import evaluate
 from whyscan.api.surveying import Surveyed
 from whyscan.classify.description import HeldOut

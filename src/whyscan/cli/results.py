@@ -46,7 +46,7 @@ def _show_classes(evaluation: Evaluation) -> None:
         say_table(wording.measures(clean))
     if annotated := evaluation.annotated:
         say()
-        say_table([concepts.ANNOTATED_HEADER, *concepts.annotated_rows(annotated)], numbers=True)
+        say_table(concepts.annotated_table(annotated), numbers=True)
         say(concepts.annotated_line(annotated))
 
 

@@ -130,7 +130,7 @@ def train(
         outcome = train_answerer(dataset, asking, selection, runtime, score_test=score_test)
         use = ["ask", output, "IMAGE", "Your question?"]
     else:
-        from whyscan.api.fitting import Recipe
+        from whyscan.api.recipe import Recipe
 
         named = method or DEFAULT_METHOD, settings, backbone or DEFAULT_BACKBONE
         recipe = Recipe(*named, preset, concepts, modality, seed, reading, annotations, concept_model, captions)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -17,10 +17,7 @@ from whyscan.learn.kernel import Space, joined, squared_distances
 from whyscan.model_folder import Part
 
 NAME_SPREAD = 0.25  # of the by-name score among a taught detector's inputs, whose spreads come to 0.7 together
-
 REACH = 1.5  # times the squared distance from their centre within which nearly all ticked images lie
-
-Origin: TypeAlias = Literal["annotated", "taught", "unverified"]
 
 
 class Detector(Part, frozen=True):
@@ -35,7 +32,7 @@ class Detector(Part, frozen=True):
     """Of the annotations, if the concept is one of that column's categories."""
 
     @property
-    def source(self) -> Origin:
+    def source(self) -> Literal["taught", "unverified"]:
         return "unverified" if self.doubt else "taught"
 
 
@@ -81,19 +78,19 @@ def learn_detectors(directions: Array, examples: Examples, seed: int) -> Learnt:
         weights |= {"scale": space.scale, "centres": np.zeros_like(weights["layers"]), "reach": np.zeros(concepts)}
         points = np.pad(space.place(features), ((0, 0), (0, 1)))
         for number in teachable:
-            by_name = logits[:, number]
-            centre, gain = by_name.mean(), NAME_SPREAD / max(by_name.std(), 1e-6)
-            points[:, -1] = gain * (by_name - centre)
-            taught = teach(points, examples, ticks[:, number], seed)
-            weights["layers"][number] = taught.direction[:-1] * space.scale
-            weights["names"][number] *= (gain := gain * taught.direction[-1])
-            weights["bias"][number] = taught.bias - gain * centre - weights["layers"][number] @ space.mean.astype(float)
+            own, middle = ticks[:, number], logits[:, number].mean()
+            gain = NAME_SPREAD / max(logits[:, number].std(), 1e-6)
+            points[:, -1] = gain * (logits[:, number] - middle)
+            taught = teach(points, examples, own, seed)
             logits[:, number] = taught.logits
-            ticked = joined(examples.whole[~np.isnan(ticks[:, number])])
-            weights["centres"][number] = centre = ticked.mean(axis=0)
-            weights["reach"][number] = REACH * np.quantile((((ticked - centre) * space.scale) ** 2).sum(axis=1), 0.98)
             whole = points[:: examples.views], taught.logits[:: examples.views]
-            verdicts[number] = verify(*whole, ticks[:, number], examples.labels, examples.groups, seed)
+            verdicts[number] = verify(*whole, own, examples.labels, examples.groups, seed)
+
+            # The standardizing is folded into the weights.
+            weights["layers"][number] = layers = taught.direction[:-1] * space.scale
+            weights["names"][number] *= (by_name := gain * taught.direction[-1])
+            weights["bias"][number] = taught.bias - by_name * middle - layers @ space.mean.astype(float)
+            weights["centres"][number], weights["reach"][number] = _region(examples.whole[~np.isnan(own)], space)
     detectors = (
         Detector(doubt=verdict.doubt, auroc=verdict.auroc, present=(own == 1).sum(), absent=(own == 0).sum())
         for verdict, own in zip(verdicts, ticks.T, strict=True)
@@ -116,6 +113,13 @@ def within_reach(weights: Weights, features: Features, concepts: int) -> Array:
         return np.zeros((len(features), concepts), bool)
     scale = weights["scale"].astype(float)
     return squared_distances(joined(features) * scale, weights["centres"] * scale) < weights["reach"]
+
+
+def _region(ticked: Features, space: Space) -> tuple[Array, float]:
+    """Its centre, and its squared radius."""
+    points = joined(ticked)
+    distances = (((points - points.mean(axis=0)) * space.scale) ** 2).sum(axis=1)
+    return points.mean(axis=0), REACH * float(np.quantile(distances, 0.98))
 
 
 def _named(features: Features) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from whyscan.classify.description import Description
 from whyscan.model_folder import HeldOutScore
-from whyscan.report.concepts import HEADER, about, concept_rows
+from whyscan.report.concepts import about, concept_table
 from whyscan.report.wording import accuracy, model_facts, percent
 from whyscan.settings import NOT_A_DEVICE
 
@@ -22,21 +22,10 @@ def model_card(description: Description) -> str:
         f"{NOT_A_DEVICE} Use this model with `whyscan predict THIS_FOLDER IMAGE`, or `whyscan.load`.",
         "It always names one of its classes, also for an image of something else.",
         "",
-        "| Class | Training images |",
-        "|---|---|",
-        *(f"| {_as_text(name)} | {images:,} |" for name, images in classes),
+        *_table([("Class", "Training images"), *((name, f"{images:,}") for name, images in classes)]),
     ]
-    if rows := concept_rows(description):
-        opening += [
-            "",
-            "## Concepts",
-            "",
-            about(description),
-            "",
-            _row(HEADER),
-            "|---" * len(HEADER) + "|",
-            *map(_row, rows),
-        ]
+    if description.concepts:
+        opening += ["", "## Concepts", "", about(description), "", *_table(concept_table(description))]
     holds = "a hash of each training image and, with a case-based method, a feature vector and a label for each"
     return card(opening, model_facts(description), scores, holds)
 
@@ -67,8 +56,9 @@ def card(opening: list[str], facts: list[tuple[str, str]], scores: list[str], ho
     return "\n".join(lines) + "\n"
 
 
-def _row(cells: Sequence[str]) -> str:
-    return f"| {' | '.join(map(_as_text, cells))} |"
+def _table(rows: Sequence[Sequence[str]]) -> list[str]:
+    header, *body = (f"| {' | '.join(map(_as_text, cells))} |" for cells in rows)
+    return [header, "|---" * len(rows[0]) + "|", *body]
 
 
 def _as_text(words: str) -> str:

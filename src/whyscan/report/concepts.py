@@ -52,6 +52,12 @@ def concept_rows(description: Description) -> list[tuple[str, str, str, str, str
     ]
 
 
+def concept_table(description: Description) -> list[tuple[str, ...]]:
+    """With its header, and without the columns that would be empty."""
+    columns = zip(HEADER, *concept_rows(description), strict=True)
+    return list(zip(*(column for column in columns if any(column[1:])), strict=True))
+
+
 def annotated_line(annotated: Annotated) -> str:
     return (
         f"With the ticks of {count(annotated.n, 'image')} in the detectors' place, accuracy would be "
@@ -59,8 +65,8 @@ def annotated_line(annotated: Annotated) -> str:
     )
 
 
-def annotated_rows(annotated: Annotated) -> list[tuple[str, ...]]:
-    return [
+def annotated_table(annotated: Annotated) -> Sequence[tuple[str, ...]]:
+    return [ANNOTATED_HEADER] + [
         (one.name, f"{one.n:,}", percent(one.accuracy), percent(one.majority_accuracy), _area(one.auroc))
         for one in annotated.concepts
     ]
