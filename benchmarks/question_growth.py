@@ -18,12 +18,12 @@ from whyscan.answer.head import Head
 from whyscan.answer.lapa_cases import LapaCases
 from whyscan.answer.method import SENTENCE_ENCODER, Task
 from whyscan.answer.questions import Questions
-from whyscan.api.encoding import open_encoder
 from whyscan.data.layouts import read_dataset
 from whyscan.data.records import distinct
 from whyscan.data.wording import answer_key
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.features import Features
+from whyscan.encoders.image_encoder import open_encoder
 from whyscan.encoders.sentences import TextModel
 from whyscan.images.reading import AS_SAVED
 from whyscan.knowledge.graph import read_graph

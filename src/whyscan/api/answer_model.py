@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from whyscan.answer.head import Head, Ranking
 from whyscan.answer.questions import Questions
 from whyscan.answer.registry import make_method
 from whyscan.answer.reply import Alternative, Reply, SupportingCase
-from whyscan.api.encoding import Reader, in_chunks, open_encoder, warn_of_another_window
+from whyscan.api.encoding import Reader, in_chunks, warn_of_another_window
 from whyscan.arrays import Array, Weights, part, under
 from whyscan.data.places import place_of
 from whyscan.data.records import distinct
@@ -22,6 +21,7 @@ from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.download import own_files
 from whyscan.encoders.engines import EngineChoice
 from whyscan.encoders.features import Features
+from whyscan.encoders.image_encoder import open_encoder
 from whyscan.encoders.pixel_reader import PixelReader
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.encoders.sentences import TextModel
@@ -78,15 +78,12 @@ class AnswerModel:
         """One for each pair. By default, images are read as the training images were."""
         reader = self._reader(runtime, reading or self.description.reading)
         images, places = distinct(sources)
-        image_of, numbers, replies, errors = np.array(places, int), count(), {}, {}
+        image_of, replies, errors = np.array(places, int), {}, {}
         for chunk in in_chunks(reader, images):
-            read = {}
-            for result, number in zip(chunk.results, numbers, strict=False):
+            for place, result in chunk.results.items():
                 if isinstance(result, UnreadableImageError):
-                    errors[number] = Reply("unreadable", error=result.cause)
-                else:
-                    read[number] = result.slice
-            if not read:
+                    errors[place] = Reply("unreadable", error=result.cause)
+            if not (read := chunk.read):
                 continue
             rows = np.flatnonzero(np.isin(image_of, list(read))).tolist()
             image = np.searchsorted(list(read), image_of[rows])
@@ -94,7 +91,7 @@ class AnswerModel:
                 questions = Questions.encode(chunk.features, image, [texts[row] for row in rows], self.text)
                 rankings = self.head.rank(questions, support=support)
             for row, ranking in zip(rows, rankings, strict=True):
-                replies[row] = replace(reply_of(self.head, ranking, find=runtime.cache), slice=read[places[row]])
+                replies[row] = replace(reply_of(self.head, ranking, find=runtime.cache), slice=read[places[row]].slice)
         return [errors.get(place) or replies[row] for row, place in enumerate(places)]
 
     def _reader(self, runtime: Runtime, reading: Reading) -> Reader[Features | Array]:

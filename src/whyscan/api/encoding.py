@@ -9,8 +9,7 @@ import numpy as np
 
 from whyscan.arrays import Array
 from whyscan.encoders.backbone import Backbone
-from whyscan.encoders.engines import EngineChoice
-from whyscan.encoders.image_encoder import Encoded, ImageEncoder
+from whyscan.encoders.image_encoder import Encoded, open_encoder
 from whyscan.errors import UnreadableImageError
 from whyscan.images.read import Source
 from whyscan.images.reading import Reading
@@ -29,9 +28,12 @@ class Reader(Protocol[F]):
 
 @dataclass(frozen=True)
 class Chunk(Generic[F]):
-    results: list[Encoded | UnreadableImageError]
+    results: dict[int, Encoded | UnreadableImageError]
+    """By their places among all the sources."""
+    read: dict[int, Encoded]
+    """Those that are no error."""
     features: F
-    """A row for each result that is not an error."""
+    """A row for each of `read`."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +43,6 @@ class Embedded:
     unreadable: list[UnreadableImageError]
 
 
-def open_encoder(backbone: Backbone, runtime: Runtime, reading: Reading, *, regions: bool = False) -> ImageEncoder:
-    choice = EngineChoice.make(runtime.device, runtime.precision, regions=regions)
-    return ImageEncoder(backbone, choice, reading, cache=runtime.cache)
-
-
 def warn_of_another_window(reading: Reading, trained: Reading) -> None:
     if reading.window != trained.window:
         log.warning("The model was trained with another CT window, so it may not know these pictures.")
@@ -53,17 +50,19 @@ def warn_of_another_window(reading: Reading, trained: Reading) -> None:
 
 def in_chunks(encoder: Reader[F], sources: Sequence[Source]) -> Iterator[Chunk[F]]:
     """A few hundred images at a time, so that memory does not grow with the job."""
-    stream = encoder.stream(sources)
-    while results := list(islice(stream, CHUNK)):
-        yield Chunk(results, encoder.unpack([result.rows for result in results if isinstance(result, Encoded)]))
+    stream = enumerate(encoder.stream(sources))
+    while results := dict(islice(stream, CHUNK)):
+        read = {place: result for place, result in results.items() if isinstance(result, Encoded)}
+        yield Chunk(results, read, encoder.unpack([result.rows for result in read.values()]))
 
 
 def embed(sources: Sequence[Source], backbone: str, runtime: Runtime, reading: Reading) -> Embedded:
     """The pooled vectors of the images that can be read."""
-    errors: list[UnreadableImageError | None] = []
+    read: list[Source] = []
+    errors: list[UnreadableImageError] = []
     parts = []
     for chunk in in_chunks(open_encoder(Backbone.open(backbone), runtime, reading), sources):
-        errors += [None if isinstance(result, Encoded) else result for result in chunk.results]
+        read += [sources[place] for place in chunk.read]
+        errors += [result for result in chunk.results.values() if isinstance(result, UnreadableImageError)]
         parts.append(chunk.features.pooled.copy())
-    read = [source for source, error in zip(sources, errors, strict=True) if error is None]
-    return Embedded(read, np.concatenate(parts), [error for error in errors if error])
+    return Embedded(read, np.concatenate(parts), errors)

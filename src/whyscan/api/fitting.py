@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from whyscan.api.annotating import tick_matrix, traced
-from whyscan.api.encoding import open_encoder
 from whyscan.api.model import Model, pack
 from whyscan.api.recipe import VIEW_BUDGETS, Recipe
 from whyscan.api.surveying import Surveyed
@@ -19,6 +18,7 @@ from whyscan.classify.registry import method_name
 from whyscan.data.records import class_numbers
 from whyscan.data.ticks import Ticked
 from whyscan.encoders.backbone import Backbone, BackboneUsed
+from whyscan.encoders.image_encoder import open_encoder
 from whyscan.encoders.text_encoder import TextEncoder
 from whyscan.errors import WhyscanError, count
 from whyscan.evaluate.leaks import conflicting_copies

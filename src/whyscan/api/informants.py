@@ -85,7 +85,7 @@ class Informants:
     def captioner_used(self, runtime: Runtime) -> CaptionerUsed:
         if isinstance(speaker := self.speaker(runtime), LocalModel):
             return CaptionerUsed(name=speaker.place, revision=speaker.revision, served=False)
-        return CaptionerUsed(name=without_path(speaker.name), revision=None, served=True)
+        return CaptionerUsed(name=speaker.name, revision=None, served=True)
 
     def add_to(
         self,
@@ -96,8 +96,6 @@ class Informants:
         reading: Reading,
     ) -> Features:
         """What they say of the whole picture stands for each of its views."""
-        if not sources:
-            return features
         told = {}
         if self.concept_model:
             told["domain"] = self.domain.images(sources, runtime, reading)

@@ -2,14 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from whyscan.api.annotating import tick_matrix
-from whyscan.api.encoding import in_chunks, open_encoder, warn_of_another_window
+from whyscan.api.encoding import in_chunks, warn_of_another_window
 from whyscan.api.informants import Informants
 from whyscan.arrays import Array, Weights, part, under
 from whyscan.classify.description import Description
@@ -19,7 +18,7 @@ from whyscan.classify.registry import METHODS, MethodChoice, make_method, method
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.download import own_files
 from whyscan.encoders.features import Features
-from whyscan.encoders.image_encoder import Encoded, ImageEncoder
+from whyscan.encoders.image_encoder import ImageEncoder, open_encoder
 from whyscan.encoders.text_encoder import TextEncoder
 from whyscan.errors import UnreadableImageError, WhyscanError
 from whyscan.images.read import Slice, Source
@@ -96,16 +95,14 @@ class Model:
         warn_of_another_window(way[1], self.description.reading)
         if way not in self._encoders:
             self._encoders = {way: open_encoder(self.backbone, *way)}
-        places = count()
         for chunk in in_chunks(self._encoders[way], sources):
-            read = [place for result, place in zip(chunk.results, places, strict=False) if isinstance(result, Encoded)]
             rows = self._judge(
                 chunk.features,
-                [sources[place] for place in read],
-                [ticks[place] if ticks else {} for place in read],
+                [sources[place] for place in chunk.read],
+                [ticks[place] if ticks else {} for place in chunk.read],
                 *way,
             )
-            for result in chunk.results:
+            for result in chunk.results.values():
                 yield result if isinstance(result, UnreadableImageError) else Answer(result.slice, *next(rows))
 
     def _judge(

@@ -25,9 +25,7 @@ UNVALIDATED_HEAD_WEIGHT = 0.2
 CONCEPT_SHARES = (1, 0.5, 0.25, 0)
 CONCEPT_PENALTY = 2  # for each view: a concept seen in a handful of images gets half its weight
 UNVERIFIED_PENALTY = 8  # times that, beside taught concepts
-TOLERANCE = (
-    1.02  # a loss within this of the best is as good: taught concepts then get their share, and nothing else does
-)
+TOLERANCE = 1.02  # a loss within this of the best is as good: only taught concepts then get their share
 
 
 class KeepCases(Keep, frozen=True):

@@ -38,11 +38,12 @@ def split_files(folder: Path) -> list[Path]:
 
 def read_question_set(folder: Path, layout: Layout) -> Dataset | None:
     """None if the folder has no such files, or they hold something other than questions."""
-    files = [file for file in split_files(folder) if _mentions_questions(file)]
+    named = split_files(folder)
+    files = [file for file in named if _mentions_questions(file)]
     tables = [open_labels(file, layout) for file in files]
     if not tables or not all(holds_questions(table, layout) for table in tables):
         return None
-    for file in split_files(folder):  # a split of questions that cannot be read must not go missing
+    for file in named:  # a split of questions that cannot be read must not go missing
         if file.suffix.lower() == ".xlsx" and file not in files:
             read_sheets(file)
     parts = [read_question_file(table, folder, layout) for table in tables]

@@ -10,6 +10,7 @@ from whyscan.data.records import name_key, one_form
 
 MOST_CATEGORIES = 12
 MOST_WORDS = 4  # in a category
+GLANCE = 100  # cells
 YES, NO, CROSS = "yes", "no", "x"
 # With TRUE and FALSE as Excel writes them in German and French.
 _YES = "1|yes|y|true|t|present|seen|checked|positive|pos|\\+|[\u2713\u2714\u2611\u2705]|ja|oui|s[ií]|wahr|vrai"
@@ -80,6 +81,7 @@ def read_column(name: str, cells: Sequence[str]) -> list[Ticked]:
 def plain_ticks(name: str, cells: Sequence[str]) -> list[Ticked]:
     """The column as one concept, if it holds nothing but ticks."""
     with suppress(UnclearCellError):
+        as_ticks(name, cells[:GLANCE])  # most columns are something else, and reading each cell of them is slow
         return [Ticked(name, values)] if {*(values := as_ticks(name, cells))} - {None} else []
     return []
 

@@ -6,8 +6,7 @@ from typing import Protocol
 from whyscan.arrays import Array
 from whyscan.encoders.backbone import Backbone, BackboneUsed
 from whyscan.encoders.download import CONCEPT_MODEL
-from whyscan.encoders.engines import EngineChoice
-from whyscan.encoders.image_encoder import ImageEncoder
+from whyscan.encoders.image_encoder import ImageEncoder, open_encoder
 from whyscan.encoders.open_clip_model import OpenClip, is_open_clip
 from whyscan.encoders.text_encoder import TextEncoder
 from whyscan.images.read import Source
@@ -42,6 +41,5 @@ class _AsABackbone:
 
     def images(self, sources: Sequence[Source], runtime: Runtime, reading: Reading) -> Array:
         if (runtime, reading) not in self._encoders:
-            choice = EngineChoice.make(runtime.device, runtime.precision)
-            self._encoders = {(runtime, reading): ImageEncoder(self._backbone, choice, reading, cache=runtime.cache)}
+            self._encoders = {(runtime, reading): open_encoder(self._backbone, runtime, reading)}
         return self._encoders[runtime, reading].encode(sources).pooled.copy()

@@ -16,6 +16,7 @@ from whyscan.images.reading import AS_SAVED, Reading
 from whyscan.images.views import WHOLE, View
 from whyscan.parallel import in_threads
 from whyscan.progress import track
+from whyscan.settings import Runtime
 from whyscan.store import Store
 
 DECODED_SIDES = 3  # a large JPEG is decoded at no less than this many times the backbone's resolution
@@ -89,7 +90,7 @@ class ImageEncoder:
             content = fetch(source, self.reading)
         except UnreadableImageError as error:
             return _Job("", {}, error=error)
-        key = f"{self._prefix}/{content.digest}" + (f"/{tuple(content.window)}" if content.window else "")
+        key = f"{self._prefix}/{content.key}"
         stored = {view: self._store.get(f"{key}/{view.key}") for view in views} if self._store else {}
         rows = {view: np.frombuffer(data, "<f4") for view, data in stored.items() if data}
         return _Job(key, rows, content.slice, content if len(rows) < len(views) else None)
@@ -115,3 +116,8 @@ class ImageEncoder:
                 if self._store:
                     self._store.put(f"{job.key}/{view.key}", row.astype("<f4").tobytes())
         return jobs
+
+
+def open_encoder(backbone: Backbone, runtime: Runtime, reading: Reading, *, regions: bool = False) -> ImageEncoder:
+    choice = EngineChoice.make(runtime.device, runtime.precision, regions=regions)
+    return ImageEncoder(backbone, choice, reading, cache=runtime.cache)

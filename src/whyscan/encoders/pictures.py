@@ -22,7 +22,7 @@ def for_each_picture(
     store = Store("pictures") if key else None
     for source in track(sources, doing):
         content = fetch(source, reading)
-        whole = f"{READER_VERSION}/{key}/{content.digest}/{content.window and tuple(content.window)}"
+        whole = f"{READER_VERSION}/{key}/{content.key}"
         if not (store and (data := store.get(whole))):
             data = make(content.picture(at_least=side).convert("RGB"))
             if store:

@@ -56,6 +56,11 @@ class Content:
     window: Window | None = None
     slice: Slice | None = None
 
+    @property
+    def key(self) -> str:
+        """Stands for its picture in a cache."""
+        return self.digest + (f"/{tuple(self.window)}" if self.window else "")
+
     def picture(self, at_least: int | None = None) -> Image.Image:
         """In grey (mode L) or colour (RGB). A large JPEG is decoded smaller, down to `at_least` pixels a side."""
         with _refusing(self.name):

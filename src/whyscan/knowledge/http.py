@@ -76,13 +76,9 @@ class RefusedError(WhyscanError):
     """The server is there, and asking again would not help."""
 
 
-def is_url(text: str) -> bool:
-    return text.lower().startswith(("http://", "https://"))
-
-
 def parse_url(url: str) -> httpx2.URL:
     with suppress(httpx2.InvalidURL):
-        if is_url(url) and (address := httpx2.URL(url)).host:
+        if url.lower().startswith(("http://", "https://")) and (address := httpx2.URL(url)).host:
             return address
     raise WhyscanError("That is not a server's URL. Write it like http://localhost:11434/v1.")
 

@@ -24,8 +24,8 @@ class Dense:
 
     def __init__(self, name: str) -> None:
         first, _, second = (MEDCPT if name.lower() in ("medcpt", "ncbi/medcpt") else name).partition(",")
-        self._queries = _Tower(first, paired=bool(second), tokens=QUERY_TOKENS if second else None)
-        self._texts = _Tower(second, paired=True) if second else self._queries
+        self._queries = _Tower(first, QUERY_TOKENS if second else None)
+        self._texts = _Tower(second, ARTICLE_TOKENS) if second else self._queries
 
     def nearness(self, query: str, texts: Sequence[tuple[str, str]]) -> Array:
         """For each title and text."""
@@ -33,10 +33,11 @@ class Dense:
 
 
 class _Tower:
-    def __init__(self, name: str, *, paired: bool, tokens: int | None = None) -> None:
+    def __init__(self, name: str, tokens: int | None) -> None:
+        """`tokens` is the most that one of a pair reads, and None for a sentence encoder."""
         self.folder, revision = locate(name.strip(), kind=RETRIEVER)
-        self.paired, self.tokens = paired, tokens
-        self._store, self._key = Store("passages"), f"1/{revision or stamp(self.folder)}/{paired}/{tokens}"
+        self.tokens = tokens
+        self._store, self._key = Store("passages"), f"1/{revision or stamp(self.folder)}/{tokens}"
 
     def __call__(self, texts: Sequence[tuple[str, ...]]) -> Array:
         known = {text: self._store.get(f"{self._key}/{text!r}") for text in texts}
@@ -47,10 +48,10 @@ class _Tower:
         return np.array([np.frombuffer(known[text] or b"", "<f4") for text in texts])
 
     def _encode(self, texts: list[tuple[str, ...]]) -> Array:
-        if not self.paired:
+        if self.tokens is None:
             return self._sentences([" ".join(parts) for parts in texts]).vectors
         model, tokenizer = self._parts
-        most = min(self.tokens or ARTICLE_TOKENS, model.config.max_position_embeddings)
+        most = min(self.tokens, model.config.max_position_embeddings)
         each = (tokenizer(*parts, truncation=True, max_length=most, return_tensors="pt") for parts in texts)
         return np.array([model(**tokens).last_hidden_state[0, 0].numpy() for tokens in each])
 

@@ -14,10 +14,10 @@ def can_be_seen(name: str, given: Collection[str]) -> bool:
     """Not a symptom, test, treatment or diagnosis, and more than anatomy or the `given` terms of the question."""
     own = set(terms(name))
     telling = own - set(given) - _terms("vague") - _terms("filling") - _terms("anatomy")
-    diseases = {term for word in name.split() if _is_disease(word) for term in terms(word)}
+    disease = any(map(_is_disease, name.split()))
     head = name.partition(" of ")[0].split()[-1]
     adjective = re.search(r"(?:ous|ic|al|ar|ed|ive|ense|enhancing)$", head) and head not in words_of("seen")
-    return bool(telling) and own.isdisjoint(_terms("unseen")) and not diseases and not adjective
+    return bool(telling) and own.isdisjoint(_terms("unseen")) and not disease and not adjective
 
 
 def core(name: str) -> list[str]:
@@ -54,9 +54,8 @@ def specific(name: str) -> list[str]:
 
 def is_normal(name: str) -> bool:
     """Of such a class, the findings are that there are none."""
-    return bool(re.match(r"(?:no|not|without)\b|non[ -]\w+$|no(?:tumou?r|finding)", name)) or {
-        *specific(name)
-    } <= _terms("normal")
+    denial = re.match(r"(?:no|not|without)\b|non[ -]\w+$|no(?:tumou?r|finding)", name)
+    return bool(denial) or _terms("normal").issuperset(specific(name))
 
 
 def _is_disease(word: str) -> bool:
