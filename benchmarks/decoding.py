@@ -20,7 +20,6 @@ from pydicom.encaps import encapsulate
 
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import EngineChoice
-from whyscan.encoders.image_encoder import DECODED_SIDES
 from whyscan.images.read import fetch
 from whyscan.settings import DEFAULT_BACKBONE
 
@@ -70,7 +69,7 @@ def main() -> None:
     print(hardware())
     row("The encoder", f"{encoder:.0f}", "")
     for name, data in files(image).items():
-        reading = milliseconds(lambda data=data: prepare(fetch(data).picture(DECODED_SIDES * prepare.side)))
+        reading = milliseconds(lambda data=data: prepare(fetch(data).picture(prepare.decoded_side)))
         row(name, f"{reading:.0f}", f"{reading / encoder:.2f}")
 
 

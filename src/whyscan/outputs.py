@@ -42,6 +42,11 @@ def check_files(
             raise WhyscanError(f"{output} already exists. Choose another name, or replace it with --force.")
 
 
+def key_of(page: Path) -> Path:
+    """Where the key to a page's case numbers goes."""
+    return page.parent / f"{page.stem}.key.csv"
+
+
 def beside(target: Path, state: str) -> Path:
     """An unused, hidden name in the same folder, from which a rename is atomic."""
     return target.with_name(f".{target.name[:100]}.{secrets.token_hex(4)}.{state}")

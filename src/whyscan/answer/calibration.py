@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,6 +13,7 @@ from whyscan.answer.method import AnswerMethod
 from whyscan.arrays import Array
 from whyscan.data.wording import answer_key
 from whyscan.learn.calibration import fit_top_temperature, probabilities
+from whyscan.learn.conformal import threshold
 
 HOPELESS = 0.05  # is added to a probability, so that the questions that no method gets near have little say
 FEWEST_TO_SHARPEN = 20  # held-out questions of one topic. With fewer, it can only become less confident than the rest
@@ -55,7 +56,18 @@ def calibrate(method: AnswerMethod, tried: Sequence[Tried]) -> tuple[Temperature
             fit += sum(np.log(HOPELESS + (0 if one.place is None else row[one.place])) for row, one in rows)
             topics |= _by_topic(own, found[form]) if status == "ok" else {}
         pairs[status] = Pair(**found)
-    return Temperatures(**pairs, topics=topics), fit
+    temperatures = Temperatures(ok=pairs["ok"], unsure=pairs["unsure"], topics=topics)
+    return temperatures.model_copy(update={"thresholds": _thresholds(tried, temperatures)}), fit
+
+
+def _thresholds(tried: Sequence[Tried], temperatures: Temperatures) -> dict[str, float]:
+    """From the questions that could be `ok`, and whose true answer was among the choices."""
+    chances = defaultdict(list)
+    for one in tried:
+        if one.ranking.standing.status == "ok" and one.place is not None:
+            head = replace(one.head, temperatures=temperatures)
+            chances[answer_key(one.truth)].append(head.probabilities(one.ranking)[one.place])
+    return {key: threshold(np.array(own)) for key, own in chances.items()}
 
 
 def _by_topic(tried: Sequence[Tried], usual: float) -> dict[str, float]:

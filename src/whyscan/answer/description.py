@@ -22,6 +22,8 @@ class Temperatures(Part, frozen=True):
     unsure: Pair
     topics: dict[str, float] = Field(default_factory=dict)
     """For the questions that have shown that they need their own."""
+    thresholds: dict[str, float] = Field(default_factory=dict)
+    """For each answer's key, the probability below which it is ruled out."""
 
 
 class GraphUsed(Part, frozen=True):

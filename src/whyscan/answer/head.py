@@ -1,8 +1,8 @@
 """A method with what it has learnt: encoded questions in, answers with calibrated probabilities out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -13,13 +13,18 @@ from whyscan.answer.lapa_cases import CaseScorer
 from whyscan.answer.method import AnswerMethod, Scorer, Task
 from whyscan.answer.questions import Questions
 from whyscan.arrays import Array, Weights
+from whyscan.data.wording import answer_key
 from whyscan.errors import WhyscanError
 from whyscan.learn.calibration import probabilities
+from whyscan.learn.conformal import HIGHEST_THRESHOLD, Reason
+from whyscan.learn.familiarity import fit_familiarity, is_familiar
 
 ROWS_AT_ONCE = 256
 MOST_RANKED = 200  # choices. Those below hold next to no probability
 BLIND_PENALTY = 0.3
 DOUBT = 8  # times the usual temperature, for a question that training hardly asked
+
+_key = lru_cache(16384)(answer_key)
 
 
 @dataclass(frozen=True)
@@ -31,11 +36,15 @@ class Ranking:
     """For an open question, or a single choice, there is one more, for an answer that is none of these."""
     number: int
     """Of the best among the known answers, or -1."""
+    rival: int
+    """The same of the second best."""
     standing: Standing
     support: Sequence[Support] = ()
+    familiar_image: bool = True
 
     @property
     def familiar(self) -> bool:
+        """Whether the question is."""
         return self.standing.status != "unfamiliar"
 
 
@@ -47,6 +56,7 @@ class Head:
     device: str
     temperatures: Temperatures | None = None
     """None if there were too few images to calibrate on."""
+    familiarity: Weights = field(default_factory=dict)
 
     @classmethod
     def fit(cls, method: AnswerMethod, task: Task, questions: Questions, answers: Sequence[str]) -> "Head":
@@ -56,13 +66,21 @@ class Head:
             raise WhyscanError("Training gave values that are not numbers. Give a lower --option rate=R.")
         return cls(method, experience, weights, task.device)
 
+    def knowing(self, questions: Questions, groups: Array, seed: int) -> "Head":
+        """Able to tell unfamiliar images. `groups` is for each of the training `questions`."""
+        of_images = groups[np.unique(questions.image, return_index=True)[1]]
+        return replace(self, familiarity=fit_familiarity(self.scorer.features(questions), of_images, seed))
+
     def rank(self, questions: Questions, *, support: bool = False) -> list[Ranking]:
         found = []
         for part in _parts(questions):
-            rankings = self._ranked(part, self._scorer(part), self.method.unsupported)
-            if support and isinstance(self._scorer, CaseScorer):
-                cases = self._scorer.support(part, np.array([r.number if r.familiar else -1 for r in rankings]))
+            rankings = self._ranked(part, self.scorer(part), self.method.unsupported)
+            if support and isinstance(self.scorer, CaseScorer):
+                cases = self.scorer.support(part, np.array([r.number if r.familiar else -1 for r in rankings]))
                 rankings = [replace(ranking, support=own) for ranking, own in zip(rankings, cases, strict=True)]
+            if self.familiarity:
+                usual = is_familiar(self.familiarity, self.scorer.features(part))[part.image].tolist()
+                rankings = [replace(one, familiar_image=own) for one, own in zip(rankings, usual, strict=True)]
             found += rankings
         return found
 
@@ -81,15 +99,35 @@ class Head:
         """Nothing is known about an unfamiliar question, so its choices are equally likely."""
         if not ranking.familiar:
             return np.full(len(ranking.scores), 1 / max(2, len(ranking.scores)))
+        return probabilities(ranking.scores, self.temperature(ranking))
+
+    def temperature(self, ranking: Ranking) -> float:
         temperatures, standing = self.temperatures or usual_temperatures(self.method), ranking.standing
         pair = temperatures.ok if standing.status == "ok" else temperatures.unsure
         usual = pair.closed if standing.closed else pair.open
-        return probabilities(
-            ranking.scores, temperatures.topics.get(standing.topic, usual) if standing.status == "ok" else usual
-        )
+        return temperatures.topics.get(standing.topic, usual) if standing.status == "ok" else usual
+
+    def candidates(self, ranking: Ranking) -> list[str]:
+        """The conformal set. An answer that no held-out question had is ruled out as late as any may be."""
+        known = self.temperatures.thresholds if self.temperatures else {}
+        chances = zip(ranking.answers, self.probabilities(ranking), strict=False)
+        return [answer for answer, chance in chances if chance >= known.get(_key(answer), HIGHEST_THRESHOLD)]
+
+    def reason(self, ranking: Ranking) -> Reason | None:
+        """Why the status is not `ok`."""
+        if not ranking.familiar:
+            return "unfamiliar question"
+        if not ranking.familiar_image:
+            return "unfamiliar image"
+        if ranking.standing.status == "unsure":
+            return "rare question"
+        if self.temperatures is None:
+            return "uncalibrated"
+        alone = self.candidates(ranking) == [ranking.answers[0]]
+        return None if alone and self.probabilities(ranking)[1:].sum() < HIGHEST_THRESHOLD else "rivals"
 
     @cached_property
-    def _scorer(self) -> Scorer:
+    def scorer(self) -> Scorer:
         return self.method.scorer(self.weights, self.device)
 
     def _ranked(self, questions: Questions, scores: Array, unsupported: float) -> list[Ranking]:
@@ -106,10 +144,10 @@ class Head:
         order = np.argsort(-values, kind="stable")[:MOST_RANKED]
         names = self.experience.answers
         answers = [names[numbers[i]] if i < len(numbers) else choices.unknown[i - len(numbers)] for i in order]
-        best = int(numbers[order[0]]) if order[0] < len(numbers) else -1
+        best, rival = [*(int(numbers[i]) if i < len(numbers) else -1 for i in order[:2]), -1][:2]
         standing = choices.standing if best >= 0 else replace(choices.standing, status="unfamiliar")
         ranked = np.append(values[order], [] if standing.closed and len(order) > 1 else min(unsupported, values.max()))
-        return Ranking(answers, ranked, best, standing)
+        return Ranking(answers, ranked, best, rival, standing)
 
 
 def usual_temperatures(method: AnswerMethod) -> Temperatures:

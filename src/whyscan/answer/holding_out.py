@@ -30,11 +30,12 @@ def train_head(
     for kept, out in _splits(method, groups, task.seed):
         log.info("Training without %d of %d questions, to calibrate on them.", out.sum(), len(out))
         head = Head.fit(method, task, questions[kept], [answers[row] for row in np.flatnonzero(kept).tolist()])
+        head = head.knowing(questions[kept], groups[kept], task.seed)
         rows, unseen = np.flatnonzero(out).tolist(), questions[out]
         blind = head.blind(unseen)
         for variant, own in zip(variants, tried, strict=True):
             rankings = replace(head, method=variant).rank(unseen)
-            light = replace(head, method=variant, weights={})
+            light = replace(head, method=variant, weights={}, familiarity={})
             own += [
                 Tried(row, answers[row], light, ranking, guess)
                 for row, ranking, guess in zip(rows, rankings, blind, strict=True)
@@ -44,7 +45,7 @@ def train_head(
     best, temperatures = _choose(variants, tried)
     if head is None or not method.fine_tunes:
         log.info("Training on all %d questions.", len(answers))
-        head = Head.fit(variants[best], task, questions, answers)
+        head = Head.fit(variants[best], task, questions, answers).knowing(questions, groups, task.seed)
     return replace(head, temperatures=temperatures), _crossed(variants, tried, groups)
 
 

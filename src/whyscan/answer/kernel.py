@@ -98,6 +98,11 @@ class Cases:
                 found[row] = [Support(int(cell["rows"][same[i]]), float(alike[same[i]]), float(parts[i])) for i in best]
         return found
 
+    def parts(self, asked: Pairs, contrast: Array) -> tuple[Array, Array, Array]:
+        """For one row: the training rows in its cell, their kernel, and what each adds to `scores @ contrast`."""
+        ((_, kernel, cell),) = self._by_cell(asked)
+        return cell["rows"], kernel[0].clip(max=1), kernel[0] * (cell["alphas"] @ contrast[cell["answers"]])
+
     def _by_cell(self, asked: Pairs) -> Iterator[tuple[Array, Array, Weights]]:
         """The rows that are put to each cell, their kernel with its cases, and what it has learnt."""
         cells = cells_of(asked.joined(), self.tree)

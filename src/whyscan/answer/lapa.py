@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from torch import Tensor
 
     from whyscan.answer.network.frozen import FrozenLapa
-    from whyscan.answer.network.lapa import Knowledge
+    from whyscan.answer.network.lapa import Knowledge, Output, Prepared
 
 EPOCHS, FEWEST_EPOCHS = 25, 8
 FEWEST_STEPS, USUAL_STEPS = 150, 2000  # past the second, a larger set gets fewer epochs
@@ -68,14 +70,10 @@ class Lapa(AnswerMethod, Architecture, frozen=True):
             learnt = part(f"network{number}", weights)
             with torch.random.fork_rng([]), torch.no_grad():
                 restore(network := self._network(weights, Knowledge.saved_in(learnt)).eval(), learnt)
+                network.requires_grad_(False)
                 ready.append((network, network.lapa.prepare()))
 
-        def logits(questions: Questions) -> Array:
-            with torch.inference_mode():
-                inputs = self._inputs(weights, questions)(np.arange(len(questions)))
-                return np.mean([network(*inputs, prepared).logits.numpy() for network, prepared in ready], axis=0)
-
-        return logits
+        return _Networks(ready, partial(self._inputs, weights))
 
     def _network(self, weights: Weights, knowledge: "Knowledge") -> "FrozenLapa":
         from whyscan.answer.network.frozen import FrozenLapa
@@ -115,3 +113,25 @@ class Lapa(AnswerMethod, Architecture, frozen=True):
             return network.lapa.loss(network(*inputs(rows)), torch.from_numpy(labels[rows]))
 
         train(loss, AdamW([(network.parameters(), 1)], DECAY), schedule.epochs(len(labels), seed), schedule)
+
+
+@dataclass(frozen=True)
+class _Networks(Scorer):
+    ready: list[tuple["FrozenLapa", "Prepared"]]
+    inputs: Callable[[Questions], Callable[[Array], tuple["Tensor", ...]]]
+
+    def __call__(self, questions: Questions) -> Array:
+        return np.mean([output.logits.numpy() for output in self._outputs(questions)], axis=0)
+
+    def attended(self, asked: Questions) -> Array | None:
+        outputs = zip(self.ready, self._outputs(asked), strict=True)
+        found = [network.lapa.attended(output, prepared) for (network, prepared), output in outputs]
+        shares = [own[0].numpy() for own in found if own is not None]
+        return np.mean(shares, axis=0) if shares else None
+
+    def _outputs(self, questions: Questions) -> list["Output"]:
+        import torch
+
+        with torch.inference_mode():
+            inputs = self.inputs(questions)(np.arange(len(questions)))
+            return [network(*inputs, prepared) for network, prepared in self.ready]

@@ -42,7 +42,7 @@ class LapaCases(Lapa, frozen=True):
         return [self.model_copy(update={"head_weight": weight}) for weight in wanted]
 
 
-class CaseScorer:
+class CaseScorer(Scorer):
     def __init__(self, weights: Weights, head: Scorer | None, head_weight: float) -> None:
         self.space, self.cases = ImageSpace(**part("space", weights)), Cases(part("cases", weights))
         self.head, self.head_weight = head, head_weight
@@ -58,6 +58,12 @@ class CaseScorer:
             [Support(case.row, case.likeness, case.contribution * (1 - self.head_weight)) for case in cases]
             for cases in self.cases.support(self._pairs(questions), answers, MOST_SUPPORT)
         ]
+
+    def case_parts(self, asked: Questions, contrast: Array) -> tuple[Array, Array, Array]:
+        return self.cases.parts(self._pairs(asked), (1 - self.head_weight) * contrast)
+
+    def attended(self, asked: Questions) -> Array | None:
+        return self.head.attended(asked) if self.head else None
 
     def _pairs(self, questions: Questions) -> Pairs:
         points = self.space.place(questions.features)

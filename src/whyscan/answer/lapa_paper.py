@@ -4,14 +4,12 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, ClassVar
 
-import numpy as np
 from pydantic import Field
 
 from whyscan.answer.architecture import HEADS, Architecture
 from whyscan.answer.method import SENTENCE_ENCODER, AnswerMethod, Scorer, Task
 from whyscan.answer.questions import Questions
 from whyscan.arrays import Array, Weights, from_text, part, to_text, under
-from whyscan.data.wording import plain_question
 from whyscan.encoders.download import SWIN
 from whyscan.encoders.packing import arrays_of, blank_model, restore, settings_of
 from whyscan.encoders.preprocess import Preprocessing
@@ -19,7 +17,6 @@ from whyscan.encoders.pretrained import load_model
 from whyscan.encoders.sentences import TextModel
 from whyscan.learn.fine_tuning import fine_tune
 from whyscan.learn.loop import Schedule, learning
-from whyscan.progress import track
 
 if TYPE_CHECKING:
     from torch import Tensor
@@ -52,6 +49,7 @@ class LapaPaper(AnswerMethod, Architecture, frozen=True):
 
         from whyscan.answer.network.lapa import Knowledge
         from whyscan.answer.network.tuned import TunedLapa
+        from whyscan.answer.tuned_scorer import tensors
 
         with learning(task.seed):
             text, swin = TextModel.open(self.text_encoder), load_model(task.backbone)
@@ -61,7 +59,7 @@ class LapaPaper(AnswerMethod, Architecture, frozen=True):
 
             def loss(placed: "torch.nn.Module", rows: Array) -> "Tensor":
                 device = network.lapa.answers.device
-                inputs = [values.to(device) for values in _inputs(questions[rows], task.preprocessing, text)]
+                inputs = tensors(questions[rows], task.preprocessing, text, device)
                 return network.lapa.loss(placed(*inputs), torch.from_numpy(labels[rows]).to(device))
 
             fine_tune(
@@ -83,6 +81,7 @@ class LapaPaper(AnswerMethod, Architecture, frozen=True):
 
         from whyscan.answer.network.lapa import Knowledge
         from whyscan.answer.network.tuned import TunedLapa
+        from whyscan.answer.tuned_scorer import TunedScorer
 
         learnt, preprocessing = (
             part("network", weights),
@@ -92,22 +91,4 @@ class LapaPaper(AnswerMethod, Architecture, frozen=True):
             text = TextModel.unpack(part("text", weights))
             network = TunedLapa(self, Knowledge.saved_in(learnt), blank_model(weights["swin"], SWIN), text.model)
         restore(network, learnt)
-        network.eval().to(device)
-
-        def logits(questions: Questions) -> Array:
-            parts = []
-            for start in track(range(0, len(questions), self.batch), "Answering"):
-                inputs = _inputs(questions[start : start + self.batch], preprocessing, text)
-                with torch.inference_mode():
-                    parts.append(network(*(values.to(device) for values in inputs)).logits.cpu().numpy())
-            return np.concatenate(parts)
-
-        return logits
-
-
-def _inputs(questions: Questions, preprocessing: Preprocessing, text: TextModel) -> tuple["Tensor", ...]:
-    import torch
-
-    assert isinstance(questions.images, np.ndarray)
-    words = text.tokenize([plain_question(questions.sentences.texts[index]) for index in questions.sentence])
-    return torch.from_numpy(preprocessing.normalized(questions.images)), torch.from_numpy(questions.image), *words
+        return TunedScorer(network.eval().requires_grad_(False).to(device), preprocessing, text, self.batch)

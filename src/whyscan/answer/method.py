@@ -1,23 +1,45 @@
 """The interface of a method that answers questions."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Self, TypeAlias
+from typing import ClassVar, Self
 
 from pydantic import BaseModel, Field
 
 from whyscan.answer.questions import Questions
 from whyscan.arrays import Array, Weights
+from whyscan.encoders.features import Features
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.encoders.sentences import TextModel
 from whyscan.knowledge.graph import Graph
 
 SENTENCE_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 
-Scorer: TypeAlias = Callable[[Questions], Array]
-"""(rows, answers), on any scale. Each row depends on its own image and question alone."""
+
+class Scorer(ABC):
+    """A method with its weights, ready to answer and to say why. A `contrast` has a weight for each answer."""
+
+    @abstractmethod
+    def __call__(self, questions: Questions) -> Array:
+        """(rows, answers), on any scale. Each row depends on its own image and question alone."""
+
+    def features(self, questions: Questions) -> Features:
+        """A row for each image, by which unfamiliar ones are told."""
+        return questions.features
+
+    def case_parts(self, asked: Questions, contrast: Array) -> tuple[Array, Array, Array] | None:
+        """For one row: training rows, their likeness and what each adds. None for a method without cases."""
+        return None
+
+    def attended(self, asked: Questions) -> Array | None:
+        """For one row: each graph node's share of the attention. None if no graph is read."""
+        return None
+
+    def patch_parts(self, asked: Questions, contrast: Array) -> Array:
+        """For one row and a method that has its own image encoder: what each patch adds, row by row."""
+        raise NotImplementedError
 
 
 @dataclass(frozen=True)

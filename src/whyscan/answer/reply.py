@@ -4,6 +4,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
 from whyscan.images.read import Slice
+from whyscan.learn.conformal import Reason
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,10 @@ class Reply:
     support: tuple[SupportingCase, ...] = ()
     nearest_question: str | None = None
     """In training."""
+    reason: Reason | None = None
+    """Why the status is `unsure` or `unfamiliar`."""
+    candidates: tuple[str, ...] = ()
+    """The answers that cannot be ruled out."""
     slice: Slice | None = None
     error: str | None = None
 

@@ -20,14 +20,16 @@ from whyscan.answer.method import AnswerMethod, Task
 from whyscan.answer.questions import Questions
 from whyscan.answer.registry import make_method, method_name
 from whyscan.api.answer_model import AnswerModel, open_reader
+from whyscan.api.references import learn_reference
 from whyscan.api.surveying import SurveyedQuestions
-from whyscan.data.places import remember_places
+from whyscan.arrays import from_text
 from whyscan.data.questions import check_number
 from whyscan.data.records import Case
 from whyscan.data.wording import answer_key
 from whyscan.encoders.backbone import Backbone, BackboneUsed, fingerprint
 from whyscan.encoders.download import SWIN, TEXT, locate
 from whyscan.encoders.engines import EngineChoice
+from whyscan.encoders.image_encoder import ImageEncoder
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.encoders.pretrained import load_image_processor
 from whyscan.encoders.sentences import TextModel
@@ -111,8 +113,10 @@ def fit_answerer(recipe: AnswerRecipe, asked: SurveyedQuestions, runtime: Runtim
             "folds is 0" if method.folds == 0 else cause,
         )
     _warn_of_answers_out_of_reach(head.experience)
-    if runtime.cache and backbone:
-        remember_places((image.digest, case.source) for image, case in zip(images.seen, images.cases, strict=True))
+    reference = {"nodes": from_text(json.dumps(graph.nodes))}
+    if isinstance(reader, ImageEncoder):
+        one_class = np.zeros(len(images.cases), int)
+        reference |= learn_reference(reader, questions.features, images, one_class, task.seed, cache=runtime.cache)
     known = head.experience
     description = AnswerDescription(
         backbone=used,
@@ -132,7 +136,7 @@ def fit_answerer(recipe: AnswerRecipe, asked: SurveyedQuestions, runtime: Runtim
             seed=int(recipe.seed),
         ),
     )
-    return FittedAnswerer(AnswerModel(description, head, text, backbone), held_out, checkpoints)
+    return FittedAnswerer(AnswerModel(description, head, text, backbone, reference), held_out, checkpoints)
 
 
 def _warn_of_answers_out_of_reach(known: Experience) -> None:

@@ -1,5 +1,6 @@
 """A trained answerer, as the command and `whyscan.Answerer` both use it."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,20 +15,22 @@ from whyscan.answer.questions import Questions
 from whyscan.answer.registry import make_method
 from whyscan.answer.reply import Alternative, Reply, SupportingCase
 from whyscan.api.encoding import Reader, in_chunks, warn_of_another_window
-from whyscan.arrays import Array, Weights, part, under
+from whyscan.arrays import Array, Weights, part, to_text, under
 from whyscan.data.places import place_of
 from whyscan.data.records import distinct
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.download import own_files
 from whyscan.encoders.engines import EngineChoice
 from whyscan.encoders.features import Features
-from whyscan.encoders.image_encoder import open_encoder
+from whyscan.encoders.image_encoder import ImageEncoder, open_encoder
+from whyscan.encoders.look import Sight
 from whyscan.encoders.pixel_reader import PixelReader
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.encoders.sentences import TextModel
 from whyscan.errors import UnreadableImageError, WhyscanError
-from whyscan.images.read import Source
+from whyscan.images.read import Source, fetch
 from whyscan.images.reading import Reading
+from whyscan.learn.conformal import status_for
 from whyscan.model_folder import Saved, write_model
 from whyscan.parallel import numpy_on_one_thread
 from whyscan.progress import log
@@ -39,8 +42,12 @@ MOST_ALTERNATIVES = 4
 class AnswerModel:
     """It has no backbone where the method brings its own image encoder."""
 
-    def __init__(self, description: AnswerDescription, head: Head, text: TextModel, backbone: Backbone | None) -> None:
+    def __init__(
+        self, description: AnswerDescription, head: Head, text: TextModel, backbone: Backbone | None, reference: Weights
+    ) -> None:
+        """`reference` is what explanations need: the usual patches, and the graph's names."""
         self.description, self.head, self.text, self.backbone = description, head, text, backbone
+        self.reference, self.nodes = reference, json.loads(to_text(reference["nodes"]))
         self._readers: dict[tuple[Runtime, Reading], Reader[Features | Array]] = {}
 
     @classmethod
@@ -94,9 +101,15 @@ class AnswerModel:
                 replies[row] = replace(reply_of(self.head, ranking, find=runtime.cache), slice=read[places[row]].slice)
         return [errors.get(place) or replies[row] for row, place in enumerate(places)]
 
+    def look(self, source: Source, runtime: Runtime, reading: Reading) -> Sight:
+        reader = self._reader(runtime, reading)
+        if isinstance(reader, ImageEncoder):
+            return reader.look(source)
+        return Sight.of(fetch(source, reading), self.description.preprocessing)
+
     def _reader(self, runtime: Runtime, reading: Reading) -> Reader[Features | Array]:
-        warn_of_another_window(reading, self.description.reading)
         if (runtime, reading) not in self._readers:
+            warn_of_another_window(reading, self.description.reading)
             self._readers = {
                 (runtime, reading): open_reader(self.backbone or self.description.preprocessing, runtime, reading)
             }
@@ -106,6 +119,7 @@ class AnswerModel:
 
     def _weights(self) -> Weights:
         own = under("head", self.head.weights) | under("training", self.head.experience.pack())
+        own |= under("familiarity", self.head.familiarity) | under("reference", self.reference)
         return own | under("text", self.text.pack())
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -126,12 +140,14 @@ def reply_of(head: Head, ranking: Ranking, *, find: bool = False) -> Reply:
         path = place_of(digest) if find else None
         support.append(SupportingCase(question, ranking.answers[0], path, digest, case.likeness, case.contribution))
     return Reply(
-        ranking.standing.status,
+        status_for(reason := head.reason(ranking)),
         ranking.answers[0],
         chances[0],
         tuple(map(Alternative, ranking.answers[1 : 1 + MOST_ALTERNATIVES], chances[1:])),
         tuple(support),
         known.texts[ranking.standing.nearest],
+        reason,
+        tuple(head.candidates(ranking)),
     )
 
 
@@ -143,5 +159,6 @@ def _unpacked(said: AnswerDescription, weights: Weights, backbone: Backbone | No
         part("head", weights),
         "cpu",
         said.calibration,
+        part("familiarity", weights),
     )
-    return AnswerModel(said, head, TextModel.unpack(part("text", weights)), backbone)
+    return AnswerModel(said, head, TextModel.unpack(part("text", weights)), backbone, part("reference", weights))

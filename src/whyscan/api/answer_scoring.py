@@ -64,6 +64,7 @@ def evaluate_answers(
         groups=found.groups[image_of],
         grouped_by=dataset.grouped_by(images),
         calibrated=model.head.temperatures is not None,
+        reading=reading,
         gaps=found.audit.gaps,
         unreadable=scored.unreadable,
     )

@@ -83,7 +83,8 @@ def _held_out(fitted: FittedAnswerer, asked: SurveyedQuestions, dataset: Dataset
         for tried in fitted.held_out
     ]
     groups = asked.groups[[tried.row for tried in fitted.held_out]]
-    return AnswerEvaluation(HELD_OUT, rows, groups, dataset.grouped_by(asked.images.cases), calibrated=True)
+    grouped_by, reading = dataset.grouped_by(asked.images.cases), fitted.model.description.reading
+    return AnswerEvaluation(HELD_OUT, rows, groups, grouped_by, calibrated=True, reading=reading)
 
 
 def _summary(evaluation: AnswerEvaluation) -> HeldOut:

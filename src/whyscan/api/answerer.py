@@ -10,9 +10,11 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
 from whyscan.answer.reply import Reply
+from whyscan.api.answer_explaining import explain_answer
 from whyscan.api.answer_fitting import AnswerRecipe, fit_answerer
 from whyscan.api.answer_model import AnswerModel
 from whyscan.api.arguments import as_answers, as_pairs, as_patients
+from whyscan.api.explanation import Explanation
 from whyscan.api.surveying import SurveyedQuestions
 from whyscan.arrays import Array
 from whyscan.data.patients import with_patients
@@ -88,6 +90,11 @@ class Answerer(BaseEstimator):
             if reply.error:
                 raise UnreadableImageError(name_of(source), reply.error)
         return replies
+
+    def explain(self, image: Source, question: str) -> Explanation:
+        """Why it answers as it does. In a notebook, the result shows itself."""
+        check_is_fitted(self)
+        return explain_answer(self.model_, image, check_question(question), self._runtime)
 
     def predict(self, X: Any) -> Array:
         """The answers alone, whatever their status."""

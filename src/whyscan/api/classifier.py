@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -11,6 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from whyscan.api.annotating import annotate
 from whyscan.api.arguments import as_annotations, as_labels, as_name, as_patients, as_sources
+from whyscan.api.explaining import explain
+from whyscan.api.explanation import Explanation
 from whyscan.api.fitting import check_classes, fit
 from whyscan.api.model import Answer, Model
 from whyscan.api.recipe import Recipe
@@ -22,6 +25,7 @@ from whyscan.data.patients import with_patients
 from whyscan.data.records import Case
 from whyscan.data.ticks import ticks_at
 from whyscan.errors import UnreadableImageError
+from whyscan.images.read import Source
 from whyscan.images.reading import AS_SAVED, WindowChoice
 from whyscan.knowledge.concepts import ConceptSource
 from whyscan.report.concepts import concept_records
@@ -112,7 +116,18 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     def predict_proba(self, X: Any) -> Array:
         """(images, classes), in the order of `classes_`. An unreadable image is an error."""
-        return np.array([answer.probabilities for answer in self._answers(X)]).reshape(-1, len(self.classes_))
+        return np.array([one.judgement.probabilities for one in self._answers(X)]).reshape(-1, len(self.classes_))
+
+    def predict_status(self, X: Any) -> Array:
+        """For each image "ok", "unsure" or "unfamiliar". Rely on `predict` only where it is "ok"."""
+        return np.array([one.judgement.status for one in self._answers(X)], str)
+
+    def explain(self, image: Source, *, set: Mapping[str, bool] | None = None) -> Explanation:
+        """Why it says what it says. In a notebook, the result shows itself. `set` corrects findings."""
+        check_is_fitted(self)
+        found, given = explain(self.model_, image, self._runtime, given=set), self.classes_.tolist()
+        number = self.model_.description.classes.index
+        return replace(found, label=given[number(found.label)], against=given[number(found.against)])
 
     def predict_concepts(self, X: Any) -> list[list[dict[str, Any]]]:
         """For each image, the `concepts` of `whyscan predict --json`. Those that are "unverified" are no findings."""

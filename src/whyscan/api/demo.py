@@ -9,8 +9,10 @@ from typing import TypeAlias
 from whyscan.answer.reply import Reply
 from whyscan.api.answer_fitting import AnswerRecipe
 from whyscan.api.answer_training import train_answerer
+from whyscan.api.explaining import explain
 from whyscan.api.lesions import SIGNS, VEIL, diagnosis, draw_lesion
 from whyscan.api.recipe import Recipe
+from whyscan.api.reporting import save_report
 from whyscan.api.training import Selection, train
 from whyscan.classify.description import Description
 from whyscan.data.layouts import read_dataset
@@ -20,11 +22,12 @@ from whyscan.evaluate.evaluation import Evaluation
 from whyscan.knowledge.concepts import Concept, write_concepts
 from whyscan.outputs import check_place
 from whyscan.progress import log
-from whyscan.report.page import write_report
+from whyscan.report.provenance import Provenance
 from whyscan.report.spreadsheet import write_csv
 from whyscan.settings import Runtime
 
 SYNTHETIC = "The images are synthetic: scores on them show that whyscan runs, and say nothing about real lesions."
+EXPLANATION = "explanation.html"
 OF_EACH_KIND = {"train": 10, "test": 5}
 TICKED_OF_EACH_KIND = 2
 KINDS = [signs for size in range(len(SIGNS) + 1) for signs in combinations(SIGNS, size)]
@@ -66,10 +69,13 @@ def _run(folder: Path, backbone: str, runtime: Runtime) -> Demo:
     recipe = Recipe(
         backbone=backbone, concepts=concepts, annotations=ticks, modality="dermoscopy", options={"views": 2}
     )
-    outcome = train(read_dataset(folder / "images"), recipe, Selection(), runtime, score_test=True)
+    outcome = train(dataset := read_dataset(folder / "images"), recipe, Selection(), runtime, score_test=True)
     outcome.model.save(folder / "model")
     report, evaluation = folder / "report.html", outcome.evaluations[-1]
-    write_report(report, outcome.model.description, evaluation, preface=SYNTHETIC, with_images=True)
+    provenance = Provenance("whyscan demo", dataset, preface=SYNTHETIC)
+    save_report(report, outcome.model, evaluation, provenance, runtime, with_images=True)
+    two_signs = next(path for path, split, signs in lesions if split == "test" and signs == SIGNS[1:])
+    explain(outcome.model, two_signs, runtime).save(folder / EXPLANATION, with_images=True)
 
     log.info("Now for questions about some of the same images.")
     _write_questions(table := folder / "questions.csv", lesions)

@@ -10,6 +10,7 @@ import numpy as np
 from whyscan.api.annotating import tick_matrix, traced
 from whyscan.api.model import Model, pack
 from whyscan.api.recipe import VIEW_BUDGETS, Recipe
+from whyscan.api.references import learn_reference
 from whyscan.api.surveying import Surveyed
 from whyscan.classify.description import Description, Training
 from whyscan.classify.head import Head
@@ -81,8 +82,8 @@ def fit(
         captioner, informants = None, replace(informants, captions=None)
     if head.calibration is None:
         log.warning(
-            "The probabilities are not calibrated, and a rare class may seldom be named. That takes %d images in each "
-            "class that are not of one patient, nor copies of one another.",
+            "The probabilities are not calibrated, so every verdict is unsure, and a rare class may seldom be named. "
+            "That takes %d images in each class that are not of one patient, nor copies of one another.",
             FEWEST_TO_VALIDATE,
         )
     sizes = Counter(case.label for case in cases)
@@ -110,4 +111,6 @@ def fit(
             chosen=head.chosen,
         ),
     )
-    return Fitted(Model(description, pack(head, digests), method, backbone, informants), task, examples)
+    reference = learn_reference(encoder, examples.features, images, examples.labels, task.seed, cache=runtime.cache)
+    weights = pack(head, reference, digests, examples.labels)
+    return Fitted(Model(description, weights, method, backbone, informants), task, examples)

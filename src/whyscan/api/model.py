@@ -1,7 +1,7 @@
 """A trained classifier, as the command and the scikit-learn estimator both use it."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,13 +12,14 @@ from whyscan.api.encoding import in_chunks, warn_of_another_window
 from whyscan.api.informants import Informants
 from whyscan.arrays import Array, Weights, part, under
 from whyscan.classify.description import Description
-from whyscan.classify.head import Head
+from whyscan.classify.head import Head, Judgement
 from whyscan.classify.method import Method, Task
 from whyscan.classify.registry import METHODS, MethodChoice, make_method, method_class
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.download import own_files
 from whyscan.encoders.features import Features
 from whyscan.encoders.image_encoder import ImageEncoder, open_encoder
+from whyscan.encoders.look import Look
 from whyscan.encoders.text_encoder import TextEncoder
 from whyscan.errors import UnreadableImageError, WhyscanError
 from whyscan.images.read import Slice, Source
@@ -28,16 +29,18 @@ from whyscan.model_folder import Saved, write_model
 from whyscan.progress import log
 from whyscan.settings import Runtime
 
-HEAD, DETECTORS, DIGESTS = "head", "detectors", "training.digests"
+HEAD, DETECTORS, FAMILIARITY, REFERENCE = "head", "detectors", "familiarity", "reference"
+DIGESTS, LABELS = "training.digests", "training.labels"
 
 
 @dataclass(frozen=True)
 class Answer:
     slice: Slice | None
-    probabilities: Array
+    judgement: Judgement
     concepts: Sightings
-    unaided: Array
-    """What `probabilities` would be without the ticks."""
+    unaided: Judgement
+    """What `judgement` would be without the ticks."""
+    features: Features | None = None
 
 
 class Model:
@@ -53,7 +56,9 @@ class Model:
             description.modality,
             description.training.seed,
         )
-        self.head = Head(method, task, part(HEAD, weights), description.calibration, {}, part(DETECTORS, weights))
+        learnt = part(HEAD, weights), description.calibration, part(FAMILIARITY, weights)
+        self.head = Head(method, task, *learnt, detector_weights=part(DETECTORS, weights))
+        self.reference = part(REFERENCE, weights)
         self._encoders: dict[tuple[Runtime, Reading], ImageEncoder] = {}
 
     @classmethod
@@ -86,41 +91,44 @@ class Model:
         runtime: Runtime,
         reading: Reading | None = None,
         ticks: Sequence[Mapping[str, bool]] = (),
+        *,
+        with_features: bool = False,
     ) -> Iterator[Answer | UnreadableImageError]:
         """One for each source, in order. By default they are read as the training images were.
 
         A concept that a source's `ticks` name is taken from there, and not from its detector.
         """
         way = runtime, reading or self.description.reading
-        warn_of_another_window(way[1], self.description.reading)
-        if way not in self._encoders:
-            self._encoders = {way: open_encoder(self.backbone, *way)}
-        for chunk in in_chunks(self._encoders[way], sources):
-            rows = self._judge(
-                chunk.features,
-                [sources[place] for place in chunk.read],
-                [ticks[place] if ticks else {} for place in chunk.read],
-                *way,
-            )
+        for chunk in in_chunks(self._encoder(*way), sources):
+            features, read = chunk.features, [sources[place] for place in chunk.read]
+            if read:
+                features = self.informants.add_to(features, read, self.head.task.encode_text, *way)
+            rows = self._judge(features, [ticks[place] if ticks else {} for place in chunk.read])
+            own = (features[row : row + 1] if with_features else None for row in range(len(read)))
             for result in chunk.results.values():
-                yield result if isinstance(result, UnreadableImageError) else Answer(result.slice, *next(rows))
+                yield (
+                    result if isinstance(result, UnreadableImageError) else Answer(result.slice, *next(rows), next(own))
+                )
+
+    def look(self, source: Source, runtime: Runtime, reading: Reading) -> Look:
+        look = self._encoder(runtime, reading).look(source)
+        features = self.informants.add_to(look.features, [source], self.head.task.encode_text, runtime, reading)
+        return replace(look, features=features)
+
+    def _encoder(self, runtime: Runtime, reading: Reading) -> ImageEncoder:
+        if (runtime, reading) not in self._encoders:
+            warn_of_another_window(reading, self.description.reading)
+            self._encoders = {(runtime, reading): open_encoder(self.backbone, runtime, reading)}
+        return self._encoders[runtime, reading]
 
     def _judge(
-        self,
-        features: Features,
-        sources: Sequence[Source],
-        ticks: Sequence[Mapping[str, bool]],
-        runtime: Runtime,
-        reading: Reading,
-    ) -> Iterator[tuple[Array, Sightings, Array]]:
-        if not sources:
-            return
-        features = self.informants.add_to(features, sources, self.head.task.encode_text, runtime, reading)
+        self, features: Features, ticks: Sequence[Mapping[str, bool]]
+    ) -> Iterator[tuple[Judgement, Sightings, Judgement]]:
         detected, given = self.head.detect(features), tick_matrix(self.description.concepts, ticks)
-        unaided = aided = self.head.probabilities(features, detected > 0.5)
-        if not np.isnan(given).all():
-            aided = self.head.probabilities(features, np.where(np.isnan(given), detected, given) > 0.5)
-        yield from zip(aided, map(Sightings, detected, self.head.within_reach(features), given), unaided, strict=True)
+        unaided = self.head.judge(features)
+        aided = unaided if np.isnan(given).all() else self.head.judge(features, given)
+        in_reach = self.head.within_reach(features) & [[one.familiar] for one in unaided]
+        yield from zip(aided, map(Sightings, detected, in_reach, given), unaided, strict=True)
 
     @property
     def own_files(self) -> list[Path]:
@@ -132,15 +140,19 @@ class Model:
     def training_digests(self) -> set[str]:
         return {row.tobytes().hex() for row in self.weights[DIGESTS]}
 
+    def digest_of(self, image: int) -> str:
+        return self.weights[DIGESTS][image].tobytes().hex()
+
     def __reduce__(self) -> tuple[Any, ...]:
         """For `copy` and scikit-learn's worker processes: a loaded engine cannot travel."""
         return Model, (self.description, self.weights, self.head.method, self.backbone, self.informants)
 
 
-def pack(head: Head, digests: Sequence[str]) -> Weights:
+def pack(head: Head, reference: Weights, digests: Sequence[str], labels: Array) -> Weights:
     """All of a model's arrays."""
     hashes = np.frombuffer(bytes.fromhex("".join(digests)), np.uint8).reshape(len(digests), -1)
-    return under(HEAD, head.weights) | under(DETECTORS, head.detector_weights) | {DIGESTS: hashes}
+    learnt = under(HEAD, head.weights) | under(DETECTORS, head.detector_weights) | under(FAMILIARITY, head.familiarity)
+    return learnt | under(REFERENCE, reference) | {DIGESTS: hashes, LABELS: labels}
 
 
 def _saved_method(folder: Path, name: str, given: MethodChoice | None) -> type[Method]:

@@ -9,9 +9,11 @@ from whyscan.api.model import Answer, Model
 from whyscan.api.surveying import Surveyed
 from whyscan.arrays import Array
 from whyscan.data.records import TRAIN, Dataset, class_numbers
+from whyscan.encoders.features import stacked
 from whyscan.errors import UnreadableImageError, WhyscanError
 from whyscan.evaluate.concepts import score_annotated
 from whyscan.evaluate.evaluation import Evaluation
+from whyscan.evaluate.interventions import Judged
 from whyscan.images.reading import Reading
 from whyscan.settings import Runtime
 
@@ -40,14 +42,17 @@ def evaluate(
     if training is None and cases[0].split != TRAIN and TRAIN in dataset.splits:
         training = Surveyed.of(dataset.split(TRAIN), reading, cache=runtime.cache)
     found = audit_images(model.training_digests, scored, training or scored, cache=runtime.cache)
-    answers = list(model.answers([case.source for case in cases], runtime, reading, [case.concepts for case in cases]))
+    sources, ticks = [case.source for case in cases], [case.concepts for case in cases]
+    answers = list(model.answers(sources, runtime, reading, ticks, with_features=True))
+    if not (read := {row: one.features for row, one in enumerate(answers) if isinstance(one, Answer) and one.features}):
+        raise NothingReadableError(cases[0].split, [one for one in answers if isinstance(one, UnreadableImageError)])
     concepts = [concept.name for concept in model.description.concepts]
 
     def rows(part: Callable[[Answer], Array], width: int) -> Array:
         return np.array([part(one) if isinstance(one, Answer) else np.full(width, np.nan) for one in answers])
 
     right = [
-        isinstance(one, Answer) and one.probabilities.argmax() == label
+        isinstance(one, Answer) and one.judgement.logits.argmax() == label
         for one, label in zip(answers, labels, strict=True)
     ]
     seen = rows(lambda one: one.concepts.ticks, len(concepts)), rows(lambda one: one.concepts.detected, len(concepts))
@@ -56,12 +61,12 @@ def evaluate(
         classes=classes,
         cases=cases,
         labels=labels,
-        probabilities=rows(lambda one: one.unaided, len(classes)),
+        judgements=[one.unaided if isinstance(one, Answer) else None for one in answers],
+        judged=[Judged(model.head, np.array(list(read)), stacked(list(read.values())))],
         reading=reading,
         slices=[answer.slice if isinstance(answer, Answer) else None for answer in answers],
         groups=found.groups,
         grouped_by=dataset.grouped_by(cases),
-        calibrated=model.head.calibration is not None,
         audit=found.audit,
         unreadable=[answer for answer in answers if isinstance(answer, UnreadableImageError)],
         annotated=score_annotated(concepts, *seen, np.array(right)),

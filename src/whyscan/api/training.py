@@ -17,7 +17,7 @@ from whyscan.data.records import TEST, TRAIN, VAL, Dataset, class_numbers
 from whyscan.data.sampling import sample
 from whyscan.errors import UnreadableImageError, WhyscanError, count, some
 from whyscan.evaluate.answers import AnswerEvaluation
-from whyscan.evaluate.cross_validation import out_of_fold
+from whyscan.evaluate.cross_validation import judgements, out_of_fold
 from whyscan.evaluate.evaluation import CROSS_VALIDATED, Audit, Evaluation
 from whyscan.progress import log
 from whyscan.settings import Runtime
@@ -122,12 +122,12 @@ def _cross_validate(fitted: Fitted, images: Surveyed, dataset: Dataset) -> list[
         classes=head.task.classes,
         cases=images.cases,
         labels=examples.labels,
-        probabilities=found[0],
+        judgements=judgements(found),
+        judged=found,
         reading=fitted.model.description.reading,
         slices=[image.slice for image in images.seen],
         groups=examples.groups,
         grouped_by=dataset.grouped_by(images.cases),
-        calibrated=found[1],
         audit=Audit(with_text=with_text, shortcut=images.shortcut()),
     )
     return [evaluation]

@@ -15,6 +15,10 @@ from whyscan.model_folder import HeldOutScore, Part
 class Calibration(Part, frozen=True):
     temperature: float = Field(gt=0)
     offsets: tuple[float, ...]
+    thresholds: tuple[float, ...]
+    """For each class, the probability below which it is ruled out."""
+    coverage: float
+    """How often the true class is not ruled out, at least, for the class with the fewest groups."""
 
 
 class Training(Part, frozen=True):

@@ -1,5 +1,6 @@
-"""A method with what it has learnt: features in, calibrated probabilities out."""
+"""A method with what it has learnt: features in, calibrated probabilities and a status out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -11,9 +12,42 @@ from whyscan.encoders.features import Features
 from whyscan.errors import WhyscanError
 from whyscan.knowledge.detectors import Detector, detect, learn_detectors, within_reach
 from whyscan.learn.calibration import calibrate, probabilities
+from whyscan.learn.conformal import Reason, Status, coverage, status_for, threshold
 from whyscan.learn.examples import Examples
+from whyscan.learn.familiarity import fit_familiarity, is_familiar
 
 ROWS_AT_ONCE = 512
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """Of one image."""
+
+    logits: Array
+    """Calibrated."""
+    candidates: Array | None
+    """The classes in the conformal set, the likeliest first. None without a calibration."""
+    familiar: bool
+
+    @property
+    def probabilities(self) -> Array:
+        return probabilities(self.logits, 1)
+
+    @property
+    def reason(self) -> Reason | None:
+        if not self.familiar:
+            return "unfamiliar image"
+        if self.candidates is None:
+            return "uncalibrated"
+        return None if self.candidates.tolist() == [self.logits.argmax()] else "rivals"
+
+    @property
+    def status(self) -> Status:
+        return status_for(self.reason)
+
+    def names(self, classes: Sequence[str]) -> list[str]:
+        """Of those that cannot be ruled out."""
+        return [classes[label] for label in (np.argsort(-self.logits) if self.candidates is None else self.candidates)]
 
 
 @dataclass(frozen=True)
@@ -23,6 +57,7 @@ class Head:
     weights: Weights
     calibration: Calibration | None
     """None if there were too few images to calibrate on."""
+    familiarity: Weights
     chosen: dict[str, float | str] = field(default_factory=dict)
     detector_weights: Weights = field(default_factory=dict)
     detectors: tuple[Detector, ...] = ()
@@ -42,13 +77,31 @@ class Head:
         trained = method.train(task, examples)
         for values in trained.weights.values():
             _check_finite(values)
+        familiarity = fit_familiarity(examples.whole, examples.groups, task.seed)
         if trained.held_out is None:
-            return cls(method, task, trained.weights, None, trained.chosen)
+            return cls(method, task, trained.weights, None, familiarity, trained.chosen)
         # Predictions are made on whole pictures, so crops have no say in the calibration.
         scores = _check_finite(trained.held_out[:: examples.views])
         found = calibrate(scores, examples.labels, level=method.learns_from_labels)
-        calibration = Calibration(temperature=found.temperature, offsets=found.offsets.tolist())
-        return cls(method, task, trained.weights, calibration, trained.chosen)
+        shares = probabilities(scores + found.offsets, found.temperature)
+        calibration = Calibration(
+            temperature=found.temperature,
+            offsets=found.offsets.tolist(),
+            thresholds=tuple(threshold(own[examples.labels == label]) for label, own in enumerate(shares.T)),
+            coverage=coverage(examples.fewest_groups),
+        )
+        return cls(method, task, trained.weights, calibration, familiarity, trained.chosen)
+
+    @property
+    def temperature(self) -> float:
+        return self.calibration.temperature if self.calibration else 1
+
+    @property
+    def offsets(self) -> Array:
+        """What each class's logit has before any image is seen."""
+        return (
+            np.array(self.calibration.offsets if self.calibration else [0] * len(self.task.classes)) / self.temperature
+        )
 
     def detect(self, features: Features) -> Array:
         """(rows, concepts): the probability that each is present."""
@@ -57,16 +110,33 @@ class Head:
     def within_reach(self, features: Features) -> Array:
         return within_reach(self.detector_weights, features, len(self.task.concepts))
 
-    def probabilities(self, features: Features, present: Array | None = None) -> Array:
-        """(rows, classes). By default, the concepts that are `present` are those that the detectors find."""
-        features = replace(features, concepts=self.detect(features) > 0.5 if present is None else present)
+    def with_concepts(self, features: Features, ticks: Array | None = None) -> Features:
+        """Those that the detectors find, unless (rows, concepts) `ticks` are given and not NaN."""
+        detected = self.detect(features)
+        return replace(
+            features, concepts=(detected if ticks is None else np.where(np.isnan(ticks), detected, ticks)) > 0.5
+        )
+
+    def logits(self, features: Features) -> Array:
+        """(rows, classes), calibrated, for features that have their concepts."""
         scores = np.empty((len(features), len(self.task.classes)))
         for start in range(0, len(features), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
             scores[rows] = _check_finite(self.method.score(self.weights, self.task, features[rows]))
-        if self.calibration is None:
-            return probabilities(scores, 1)
-        return probabilities(scores + self.calibration.offsets, self.calibration.temperature)
+        return scores / self.temperature + self.offsets
+
+    def probabilities(self, features: Features) -> Array:
+        return probabilities(self.logits(self.with_concepts(features)), 1)
+
+    def judge(self, features: Features, ticks: Array | None = None) -> list[Judgement]:
+        logits = self.logits(self.with_concepts(features, ticks))
+        candidates: Sequence[Array | None] = [None] * len(logits)
+        if self.calibration:
+            kept = probabilities(logits, 1) >= self.calibration.thresholds
+            candidates = [
+                order[own[order]] for own, order in zip(kept, np.argsort(-logits, kind="stable"), strict=True)
+            ]
+        return list(map(Judgement, logits, candidates, is_familiar(self.familiarity, features).tolist()))
 
 
 def _check_finite(values: Array) -> Array:

@@ -12,7 +12,7 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from whyscan.arrays import Array, Weights, unit
-from whyscan.classify.method import Method, Task
+from whyscan.classify.method import Method, Parts, Task, WordParts
 from whyscan.encoders.features import Features
 from whyscan.knowledge.prompts import class_prompt
 from whyscan.learn.examples import Examples
@@ -86,6 +86,17 @@ class Keep(Method, frozen=True):
         for rows in np.array_split(np.arange(len(features)), len(features) // self.batch + 1):
             scores[rows] = self._logits(np, weights, task, features.pooled[rows], query[rows], prompts_of(rows))[1]
         return scores
+
+    def words(self, weights: Weights, task: Task, features: Features, label: int, parts: Parts) -> WordParts:
+        """Figure 5, by leaving each word out in turn."""
+        words, without = task.without_each_word(label, [*task.present(features).values()] if self.knowledge else [])
+        own = self._prompts(weights["classes"], task, features)(np.zeros(1, int))
+        prompts = np.broadcast_to(own, (len(words) + 1, *weights["classes"].shape)).copy()
+        told = self.knowledge and features.caption is not None
+        prompts[1:, label] = unit(without + features.caption) if told else without
+        query = (features.pooled - weights["image_mean"]) @ weights["query"]
+        scores = self._logits(np, weights, task, features.pooled, query, prompts)[1]
+        return list(zip(words, scores[0] - scores[1:], strict=True))
 
     def _prompts(self, classes: Array, task: Task, features: Features, views: int = 1) -> Callable[[Array], Array]:
         """From row numbers to their prompts' features. Each distinct set of present concepts is encoded once."""

@@ -13,11 +13,12 @@ from pydantic import Field
 
 from whyscan.arrays import Array, Weights
 from whyscan.classify.keep import Keep
-from whyscan.classify.method import FEWEST_TO_VALIDATE, Task, Trained
+from whyscan.classify.method import FEWEST_TO_VALIDATE, Parts, Task, Trained, WordParts
 from whyscan.encoders.features import Features
+from whyscan.knowledge.prompts import prompt_words
 from whyscan.learn.calibration import calibrate
 from whyscan.learn.examples import Examples, balanced
-from whyscan.learn.kernel import PARTS, Layers, Space, kernel_scores
+from whyscan.learn.kernel import PARTS, Layers, Space, kernel_blocks, kernel_scores
 
 SHAPES = ((0.5, 0.03), (1.0, 0.01), (0.5, 0.3))  # sharpness and penalty. The first serves small sets
 HEAD_WEIGHTS = (0, 0.01, 0.02, 0.04, 0.08, 0.16)  # for calibrated logits, against one-hot targets
@@ -86,14 +87,41 @@ class KeepCases(Keep, frozen=True):
     def score(self, weights: Weights, task: Task, features: Features) -> Array:
         points = Space(weights["space_mean"], weights["space_scale"]).place(features)
         scores = kernel_scores(points, weights["case_points"], weights["case_alphas"], float(weights["sharpness"]))
-        scores = scores + (self._present(features) - weights["concept_mean"]) @ weights["concept_terms"]
-        if "head_scale" in weights:
-            logits = _centred(super().score(weights, task, replace(features, concepts=None)))
-            scores += weights["head_scale"] * (logits - weights["head_mean"])
-        return scores
+        if (present := self._present(features)).size:
+            scores += (present - weights["concept_mean"]) @ weights["concept_terms"]
+        return scores + self._by_head(weights, task, features)
+
+    def parts(self, weights: Weights, task: Task, features: Features) -> Parts:
+        """The terms of `score`. A training image's views count as one case."""
+        point = Space(weights["space_mean"], weights["space_scale"]).place(features)
+        alike = np.hstack(list(kernel_blocks(point, weights["case_points"], float(weights["sharpness"]))))[0]
+        images = weights["case_images"]
+        cases, likeness = np.zeros((images.max() + 1, len(task.classes))), np.zeros(images.max() + 1)
+        np.add.at(cases, images, alike[:, None] * weights["case_alphas"])
+        np.maximum.at(likeness, images, alike.clip(max=1))
+        added = switches = np.zeros((len(task.concepts), len(task.classes)))
+        if (present := self._present(features)).size:
+            switches = weights["concept_terms"]
+            added = (present[0] - weights["concept_mean"])[:, None] * switches
+        return Parts(added, switches, cases, likeness)
+
+    def words(self, weights: Weights, task: Task, features: Features, label: int, parts: Parts) -> WordParts:
+        """It reads no text. A concept's words share its term, and the class's what the cases and the head give."""
+        present = task.present(features) if self.knowledge else {}
+        by_class = parts.cases.sum(axis=0) + self._by_head(weights, task, features)[0]
+        shares = [0 * by_class, by_class, *parts.concepts[list(present)]]
+        words = prompt_words(task.classes[label], task.modality, list(present.values()))
+        owners = [owner for _, owner in words]
+        return [(word, shares[owner] / owners.count(owner)) for word, owner in words]
 
     def needs_captions(self, weights: Weights | None) -> bool:
         return self.knowledge and self.head_weight != 0 and (weights is None or "head_scale" in weights)
+
+    def _by_head(self, weights: Weights, task: Task, features: Features) -> Array:
+        if "head_scale" not in weights:
+            return np.zeros((len(features), len(task.classes)))
+        logits = _centred(super().score(weights, task, replace(features, concepts=None)))
+        return weights["head_scale"] * (logits - weights["head_mean"])
 
     def _present(self, features: Features) -> Array:
         return features.concepts if self.knowledge and features.concepts is not None else np.empty((len(features), 0))

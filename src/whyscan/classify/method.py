@@ -2,8 +2,8 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar
+from dataclasses import dataclass, field, replace
+from typing import ClassVar, TypeAlias
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -18,6 +18,9 @@ from whyscan.progress import track
 FOLDS = 3
 FEWEST_TO_VALIDATE = 3  # groups in each class. With fewer, nothing is chosen or calibrated on held-out scores
 MOST_VIEWS = 8
+
+WordParts: TypeAlias = list[tuple[str, Array]]
+"""Each word, and what it adds to each class's score."""
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,16 @@ class Task:
         """(classes, size): the prompts that name each class alone."""
         return self.encode_text([class_prompt(name, self.modality) for name in self.classes])
 
+    def present(self, features: Features) -> dict[int, str]:
+        """The numbers and names of the concepts in one row."""
+        found = () if features.concepts is None else np.flatnonzero(features.concepts[0]).tolist()
+        return {number: self.concepts[number].name for number in found}
+
+    def without_each_word(self, label: int, present: Sequence[str] = ()) -> tuple[list[str], Array]:
+        """The words of a class's prompt, and the prompt's feature without each."""
+        words = class_prompt(self.classes[label], self.modality, present).split()
+        return words, self.encode_text([" ".join(words[:place] + words[place + 1 :]) for place in range(len(words))])
+
 
 @dataclass(frozen=True)
 class Trained:
@@ -48,6 +61,20 @@ class Trained:
     """(rows, classes): each row's scores by a fit that never saw its group. None if there are too few groups."""
     chosen: dict[str, float | str] = field(default_factory=dict)
     """Settings that were chosen on the training data, for the model card."""
+
+
+@dataclass(frozen=True)
+class Parts:
+    """What one image's scores are made of. What they leave is its overall appearance."""
+
+    concepts: Array
+    """(concepts, classes): what each adds."""
+    switches: Array
+    """(concepts, classes): what each adds by being present, and not absent."""
+    cases: Array
+    """(training images, classes): what each adds. It has no rows for a method without cases."""
+    likeness: Array
+    """(training images,), from 0 to 1."""
 
 
 class Method(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
@@ -71,6 +98,20 @@ class Method(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
     @abstractmethod
     def score(self, weights: Weights, task: Task, features: Features) -> Array:
         """(rows, classes): logits on any scale. Each row depends on that row's features alone."""
+
+    def parts(self, weights: Weights, task: Task, features: Features) -> Parts:
+        """For one row. By default, a concept that is present adds what the scores lose without it."""
+        added = np.zeros((len(task.concepts), len(task.classes)))
+        if self.reads_concepts() and features.concepts is not None and features.concepts.any():
+            present = np.flatnonzero(features.concepts[0])
+            without = features.concepts & (np.arange(len(added)) != np.append(-1, present)[:, None])
+            scores = self.score(weights, task, replace(features[np.zeros(len(without), int)], concepts=without))
+            added[present] = scores[0] - scores[1:]
+        return Parts(added, added, np.empty((0, len(task.classes))), np.empty(0))
+
+    def words(self, weights: Weights, task: Task, features: Features, label: int, parts: Parts) -> WordParts:
+        """For one row and the prompt of one class. A method without prompts has none."""
+        return []
 
     def reads_concepts(self) -> bool:
         """Whether `features.concepts` and `features.caption` are to be filled."""

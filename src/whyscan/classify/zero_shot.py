@@ -1,9 +1,10 @@
 """Zero-shot: `s f.t_m`, with nothing learnt but the temperature."""
 
+import numpy as np
 from pydantic import Field
 
 from whyscan.arrays import Array, Weights
-from whyscan.classify.method import Method, Task
+from whyscan.classify.method import Method, Parts, Task, WordParts
 from whyscan.encoders.features import Features
 from whyscan.learn.examples import Examples
 
@@ -17,3 +18,8 @@ class ZeroShot(Method, frozen=True):
 
     def score(self, weights: Weights, task: Task, features: Features) -> Array:
         return task.logit_scale * features.pooled @ weights["classes"].T
+
+    def words(self, weights: Weights, task: Task, features: Features, label: int, parts: Parts) -> WordParts:
+        words, without = task.without_each_word(label)
+        lost = task.logit_scale * (weights["classes"][label] - without) @ features.pooled[0]
+        return list(zip(words, np.outer(lost, np.arange(len(task.classes)) == label), strict=True))

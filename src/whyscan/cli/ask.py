@@ -1,6 +1,5 @@
 """`whyscan ask`."""
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument
@@ -18,7 +17,7 @@ LEAST_SHOWN = 0.01
 
 def ask(
     model: shared.ModelFolder,
-    image: Annotated[Path, Argument(metavar="IMAGE", help="An image, or a folder with one DICOM series.")],
+    image: shared.OneImage,
     question: Annotated[str, Argument(metavar="QUESTION", help="In English, in quotation marks.")],
     json: shared.Json = False,
     backbone: shared.MovedBackbone = None,
@@ -52,14 +51,15 @@ def ask(
 
 
 def show_reply(reply: "Reply") -> None:
+    from whyscan.report.trust_wording import doubt
     from whyscan.report.wording import probability
 
-    if reply.status == "unfamiliar":
-        say("No answer: the question is unfamiliar. Training had none like it, or none of its possible answers.")
+    if reply.reason:
+        say(doubt(reply.reason, reply.answer, reply.candidates))
+    if reply.reason in ("unfamiliar question", "rare question"):
         say(f"The nearest training question: {reply.nearest_question}")
+    if reply.status == "unfamiliar":
         return
-    if reply.status == "unsure":
-        say(f"Unsure: training hardly asked this, if at all. Its nearest question: {reply.nearest_question}")
     say(f"{reply.answer} ({probability(reply.probability or 0)})" + (f", on {reply.slice}" if reply.slice else ""))
     others = [other for other in reply.alternatives if other.probability >= LEAST_SHOWN]
     if others:

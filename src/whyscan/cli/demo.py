@@ -20,7 +20,7 @@ def demo(
     no_cache: shared.NoCache = False,
 ) -> None:
     """Do the whole job on synthetic images, and save a report."""
-    from whyscan.api.demo import QUESTION, SYNTHETIC, run_demo
+    from whyscan.api.demo import EXPLANATION, QUESTION, SYNTHETIC, run_demo
     from whyscan.cli.ask import show_reply
     from whyscan.cli.results import show, show_concepts
 
@@ -37,4 +37,5 @@ def demo(
     say("For your own images, put each class in a folder of its own inside one folder, and run:")
     say(f"  {command('train', 'YOUR_FOLDER', '-o', 'my-model')}")
     say()
+    say(f"One verdict, explained: {done.report.resolve().with_name(EXPLANATION)}")
     say(f"Report: {done.report.resolve()}")

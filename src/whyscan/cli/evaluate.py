@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from whyscan.cli import options as shared
 from whyscan.cli.terminal import finish, say_json
@@ -11,6 +11,7 @@ from whyscan.settings import Runtime
 
 
 def evaluate(
+    context: Context,
     model: shared.ModelFolder,
     data: shared.Data,
     split: Annotated[str | None, Option(metavar="NAME", help="train, val or test. The last that there is.")] = None,
@@ -43,10 +44,12 @@ def evaluate(
     from whyscan.api.model import Model
     from whyscan.api.models import open_model
     from whyscan.cli import results
+    from whyscan.cli.invocation import without_paths
     from whyscan.data.files import announce
     from whyscan.data.layouts import read_dataset
     from whyscan.data.records import Layout
     from whyscan.outputs import check_files
+    from whyscan.report.provenance import Provenance
 
     loaded, runtime = (
         open_model(model, method, backbone, concept_model, captions),
@@ -60,7 +63,7 @@ def evaluate(
         data, Layout(labels, match, sheet, image_column, label_column, group), reading.series, classes
     )
     inputs = [*dataset.files, *loaded.own_files, *filter(None, [annotations])]
-    check_files(results.outputs(report, predictions, with_images, dataset), inputs, model=model, force=force)
+    check_files(results.outputs(report, predictions, with_images), inputs, model=model, force=force)
     announce(dataset.left_out)
     evaluation: results.Either
     if isinstance(loaded, Model):
@@ -70,7 +73,9 @@ def evaluate(
         from whyscan.api.answer_scoring import evaluate_answers
 
         evaluation = evaluate_answers(loaded, dataset, split, runtime, reading)
-    results.save(loaded.description, evaluation, report, predictions, with_images)
+    results.save(
+        loaded, evaluation, Provenance(without_paths(context), dataset), runtime, report, predictions, with_images
+    )
     if json:
         say_json(evaluation.as_json())
     else:

@@ -14,6 +14,7 @@ from whyscan.cli.concepts import concepts
 from whyscan.cli.demo import demo
 from whyscan.cli.embed import embed
 from whyscan.cli.evaluate import evaluate
+from whyscan.cli.explain import explain
 from whyscan.cli.predict import predict
 from whyscan.cli.terminal import Messages, say
 from whyscan.cli.train import train
@@ -22,7 +23,7 @@ from whyscan.progress import log
 
 # Typer's own tracebacks would print local variables, which can hold patients' names.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for subcommand in (demo, check, concepts, train, predict, ask, evaluate, embed):
+for subcommand in (demo, check, concepts, train, predict, ask, explain, evaluate, embed):
     app.command()(subcommand)
 
 

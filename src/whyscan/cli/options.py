@@ -15,6 +15,7 @@ Data = Annotated[
     Path, Argument(metavar="DATA", help="Class folders, a table of labels or questions, or a PACS export.")
 ]
 ModelFolder = Annotated[Path, Argument(metavar="MODEL", help="A folder that `whyscan train` wrote.")]
+OneImage = Annotated[Path, Argument(metavar="IMAGE", help="An image, or a folder with one DICOM series.")]
 Inputs = Annotated[list[Path], Argument(metavar="INPUT...", help="Images, or folders to search for images.")]
 
 Backbone = Annotated[
@@ -71,7 +72,7 @@ Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Save the scores as a page.", rich_help_panel=OUTPUT_PANEL)
 ]
 WithImages = Annotated[
-    bool, Option("--with-images", help="Put the hardest images in the report.", rich_help_panel=OUTPUT_PANEL)
+    bool, Option("--with-images", help="Put pictures from the data on the page.", rich_help_panel=OUTPUT_PANEL)
 ]
 Predictions = Annotated[
     Path | None, Option(metavar="FILE.csv", help="Save the rows behind the scores.", rich_help_panel=OUTPUT_PANEL)

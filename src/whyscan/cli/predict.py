@@ -70,7 +70,7 @@ def predict(
         prediction(
             source,
             classes,
-            answer.probabilities,
+            answer.judgement,
             answer.slice,
             concept_records(loaded.description, answer.concepts),
         )
@@ -78,6 +78,12 @@ def predict(
         else prediction(source, classes, answer)
         for source, answer in zip(sources, answers, strict=True)
     ]
+    for status, meaning in (
+        ("unsure", "another class cannot be ruled out"),
+        ("unfamiliar", "unlike those of training"),
+    ):
+        if number := sum(record["status"] == status for record in records):
+            log.warning("%s for %s: %s.", status.capitalize(), count(number, "image"), meaning)
     taught = [detector.source == "taught" for detector in loaded.description.detectors]
     if far := sum(isinstance(one, Answer) and not one.concepts.in_reach[taught].all() for one in answers):
         log.warning("Findings are withheld for %s, unlike those that were ticked.", count(far, "image"))
@@ -93,11 +99,12 @@ def predict(
                     record["path"],
                     record["label"],
                     probability(record["probability"]),
+                    "" if record["status"] == "ok" else record["status"],
                     answer.slice or "",
                     findings_line(record.get("concepts", ())),
                 )
                 if isinstance(answer, Answer)
-                else (record["path"], "(unreadable)", "", "", "")
+                else (record["path"], "(unreadable)", "", "", "", "")
                 for record, answer in zip(records, answers, strict=True)
             ]
         )

@@ -1,20 +1,26 @@
 """Showing and saving an evaluation, for `train`, `evaluate` and `demo`."""
 
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from whyscan.answer.description import AnswerDescription
 from whyscan.classify.description import Description
 from whyscan.cli.terminal import say, say_table
-from whyscan.data.records import Dataset
 from whyscan.errors import WhyscanError, some
 from whyscan.evaluate.answers import AnswerEvaluation
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.evaluate.scores import Scores
+from whyscan.outputs import key_of
 from whyscan.progress import log
 from whyscan.report import answer_wording, concepts, wording
 from whyscan.report.answer_tables import write_answered
 from whyscan.report.predictions import write_evaluated
+from whyscan.report.provenance import Provenance
+from whyscan.report.trust_wording import status_table
+from whyscan.settings import Runtime
+
+if TYPE_CHECKING:
+    from whyscan.api.answer_model import AnswerModel
+    from whyscan.api.model import Model
 
 Either: TypeAlias = Evaluation | AnswerEvaluation
 
@@ -28,6 +34,7 @@ def show(evaluation: Either, *, briefly: bool = False) -> None:
     heading = [("",) * 4, ("Category", "", "", "")] if categories else []
     say_table([answer_wording.HEADER, *answer_wording.measures(evaluation), *heading, *categories])
     say(answer_wording.BLIND)
+    say_table(status_table(evaluation.reliance))
     for note in evaluation.notes:
         say(f"Note: {note}")
 
@@ -37,6 +44,8 @@ def _show_classes(evaluation: Evaluation) -> None:
     say_table(wording.measures(scores, evaluation.audit.shortcut))
     say()
     _show_confusion(scores)
+    say()
+    say_table(status_table(evaluation.reliance))
     for note in evaluation.notes:
         say()
         say(f"Note: {note}")
@@ -65,17 +74,19 @@ def show_concepts(description: Description) -> None:
 
 
 def save(
-    description: Description | AnswerDescription,
+    model: "Model | AnswerModel",
     evaluation: Either,
+    provenance: Provenance,
+    runtime: Runtime,
     report: Path | None,
     predictions: Path | None,
     with_images: bool,
 ) -> None:
     if report:
-        from whyscan.report.page import write_report
+        from whyscan.api.reporting import save_report
 
-        write_report(report, description, evaluation, with_images=with_images)
-        log.info("Saved the report as %s.", report)
+        save_report(report, model, evaluation, provenance, runtime, with_images=with_images)
+        log.info("Saved the report as %s, and the key to its cases as %s.", report, key_of(report))
     if predictions:
         if isinstance(evaluation, Evaluation):
             write_evaluated(predictions, evaluation)
@@ -84,12 +95,10 @@ def save(
         log.info("Saved the predictions as %s.", predictions)
 
 
-def outputs(report: Path | None, predictions: Path | None, with_images: bool, dataset: Dataset) -> list[Path | None]:
+def outputs(report: Path | None, predictions: Path | None, with_images: bool) -> list[Path | None]:
     if with_images and not report:
         raise WhyscanError("--with-images puts pictures in a report. Name one with --report.")
-    if with_images and dataset.has_questions:
-        raise WhyscanError("A report on questions has no pictures. Leave out --with-images.")
-    return [report, predictions]
+    return [report, report and key_of(report), predictions]
 
 
 def _show_confusion(scores: Scores) -> None:

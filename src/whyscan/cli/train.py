@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
+from typer import Context, Option
 
 from whyscan.cli import options as shared
 from whyscan.cli.options import KNOWLEDGE_PANEL, MODEL_PANEL
@@ -18,6 +18,7 @@ IMAGES_PANEL = "Which images"
 
 
 def train(
+    context: Context,
     data: shared.Data,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model folder to write.")],
     method: Annotated[
@@ -94,6 +95,7 @@ def train(
     from whyscan.api import training
     from whyscan.classify.description import Description
     from whyscan.cli import results
+    from whyscan.cli.invocation import without_paths
     from whyscan.data.files import announce
     from whyscan.data.layouts import read_dataset
     from whyscan.data.records import TEST, Layout
@@ -102,6 +104,7 @@ def train(
     from whyscan.knowledge.graph import graph_files
     from whyscan.model_folder import check_model_output
     from whyscan.outputs import check_files
+    from whyscan.report.provenance import Provenance
 
     reading, settings = AS_SAVED.but(series, slice, window), _settings(option or [])
     layout = Layout(labels, match, sheet, image_column, label_column, group)
@@ -117,7 +120,7 @@ def train(
         file for name in (backbone, settings.get("text_encoder"), concept_model, captions) for file in own_files(name)
     ]
     check_model_output(output, inputs, force=force)
-    check_files(results.outputs(report, predictions, with_images, dataset), inputs, model=output, force=force)
+    check_files(results.outputs(report, predictions, with_images), inputs, model=output, force=force)
     announce(dataset.left_out)
     selection, runtime = training.Selection(shots, fraction, skip_unreadable), Runtime(device, precision, not no_cache)
     score_test = bool(report or predictions)
@@ -152,7 +155,10 @@ def train(
     else:
         say(f"Use it: {command(*use, *own)}")
     if outcome.evaluations:
-        results.save(said, outcome.evaluations[-1], report, predictions, with_images)
+        scored = outcome.evaluations[-1]
+        skipped = len(outcome.unreadable) - len(dataset.unreadable) - len(scored.unreadable)
+        provenance = Provenance(without_paths(context), dataset, skipped)
+        results.save(outcome.model, scored, provenance, runtime, report, predictions, with_images)
     elif score_test:
         raise WhyscanError("The model is saved, but there is no score to report. Add images, or a test split.")
     finish(outcome.unreadable)

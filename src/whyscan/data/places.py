@@ -6,14 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 
 from whyscan.data.records import paths_of
-from whyscan.images.read import Source
+from whyscan.images.read import Source, file_read
+from whyscan.images.reading import Reading
+from whyscan.images.series import Series
 from whyscan.store import Store
 
 
-def remember_places(images: Iterable[tuple[str, Source]]) -> None:
+def remember_places(images: Iterable[tuple[str, Source]], reading: Reading) -> None:
     store = Store("places")
     for digest, source in images:
-        for path in paths_of(source)[:1]:
+        for path in filter(None, [file_read(source, reading)] if isinstance(source, Series) else paths_of(source)):
             with suppress(OSError):
                 store.put(digest, json.dumps(_stamp(str(path.absolute()))).encode())
 

@@ -26,11 +26,6 @@ class BackboneFacts(BaseModel, frozen=True):
     logit_scale: float
     preprocessing: Preprocessing
 
-    @property
-    def region_layer(self) -> int:
-        """Half way up, where tokens say most about what is where."""
-        return self.layers[len(self.layers) // 4]
-
 
 @dataclass(frozen=True)
 class Backbone:

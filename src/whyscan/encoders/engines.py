@@ -2,10 +2,9 @@
 
 import platform
 import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import TypeAlias, get_args
+from typing import Protocol, get_args
 
 from filelock import FileLock
 
@@ -17,12 +16,18 @@ from whyscan.progress import log
 from whyscan.settings import Device, Precision
 from whyscan.store import Store
 
-Engine: TypeAlias = Callable[[Array], Array]
-
 # Part of every cache key. Raise it when the graph or its tuning changes the features.
 INT8_VERSION = 1
 # Raise this one when only the graph's outputs change, so that it is built again and stored features stay.
-OUTPUTS_VERSION = 2
+OUTPUTS_VERSION = 3
+
+
+class Engine(Protocol):
+    def __call__(self, pixels: Array) -> Array:
+        """(images, 3, side, side) to one packed row of features for each image."""
+
+    def with_patches(self, pixels: Array) -> tuple[Array, Array]:
+        """One image to its (1, length) row, and the (layers, patches, width) tokens that its layers are means of."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """What one pass through the encoder yields."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,18 +45,32 @@ class Features:
     def coarse(self, grid: int) -> Array:
         """(rows, grid * grid, width): the regions, merged."""
         assert self.regions is not None
-        return _merged(self.regions, grid)
+        return region_shares(GRID**2, grid) @ self.regions
+
+
+def stacked(parts: Sequence[Features]) -> Features:
+    names = [name for name, values in vars(parts[0]).items() if values is not None]
+    return Features(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
+
+
+def region_index(layers: int) -> int:
+    """Which of the kept layers gives the regions: half way up, where tokens say most about what is where."""
+    return layers // 4
 
 
 def with_regions(rows: Array, patches: Array) -> Array:
     """`patches` is (rows, patches, width). Each is standardized first, since a few are a hundred times the rest."""
-    centred = patches - patches.mean(axis=2, keepdims=True)
-    regions = _merged(centred / np.sqrt(centred.var(axis=2, keepdims=True) + 1e-5), GRID)
+    regions = region_shares(patches.shape[1]) @ standardized(patches)
     return np.concatenate([rows, regions.reshape(len(rows), -1)], axis=1)
 
 
-def _merged(tokens: Array, grid: int) -> Array:
-    """A token that lies across two regions counts for each by its area."""
-    side = math.isqrt(tokens.shape[1])
+def standardized(patches: Array) -> Array:
+    centred = patches - patches.mean(axis=-1, keepdims=True)
+    return centred / np.sqrt(centred.var(axis=-1, keepdims=True) + 1e-5)
+
+
+def region_shares(tokens: int, grid: int = GRID) -> Array:
+    """(regions, tokens). A token that lies across two regions counts for each by its area."""
+    side = math.isqrt(tokens)
     shares = np.eye(grid, dtype=np.float32).repeat(side, axis=1).reshape(grid, side, grid).sum(axis=2) / side
-    return np.kron(shares, shares) @ tokens
+    return np.kron(shares, shares)

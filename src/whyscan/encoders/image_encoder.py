@@ -10,6 +10,7 @@ from whyscan.arrays import Array
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import Engine, EngineChoice
 from whyscan.encoders.features import GRID, Features
+from whyscan.encoders.look import Look, Sight
 from whyscan.errors import UnreadableImageError
 from whyscan.images.read import READER_VERSION, Content, Slice, Source, fetch
 from whyscan.images.reading import AS_SAVED, Reading
@@ -19,7 +20,7 @@ from whyscan.progress import track
 from whyscan.settings import Runtime
 from whyscan.store import Store
 
-DECODED_SIDES = 3  # a large JPEG is decoded at no less than this many times the backbone's resolution
+LOWER_LAYERS = 3  # of those that are kept
 
 
 @dataclass(frozen=True)
@@ -71,6 +72,32 @@ class ImageEncoder:
         for job in track(chain(first, jobs), "Encoding images", len(sources)):
             yield job.error or Encoded(job.slice, np.stack([job.rows[view] for view in views]))
 
+    def look(self, source: Source) -> Look:
+        """It goes through the engine, since the cache holds no patches."""
+        return self._look(fetch(source, self.reading))
+
+    def patches(self, sources: Sequence[Source]) -> list[Array]:
+        """Those of `look`, in half precision, for the few training images that heat maps are compared with."""
+
+        def stored(content: Content) -> bytes | None:
+            return self._store.get(f"{self._prefix}/{content.key}/patches") if self._store else None
+
+        def make(job: Content | bytes) -> Array:
+            if isinstance(job, Content):
+                key, job = f"{self._prefix}/{job.key}/patches", self._look(job).patches.astype("<f2").tobytes()
+                if self._store:
+                    self._store.put(key, job)
+            layers = min(LOWER_LAYERS, len(self.backbone.facts.layers))
+            return np.frombuffer(job, "<f2").reshape(layers, -1, self.backbone.facts.width).astype(np.float32)
+
+        def jobs() -> Iterator[Content | bytes]:
+            for content in (fetch(source, self.reading) for source in sources):
+                if not (data := stored(content)):
+                    self._loaded()
+                yield data or content
+
+        return list(track(in_threads(make, jobs()), "Preparing heat maps", len(sources)))
+
     def unpack(self, rows: Array | Sequence[Array]) -> Features:
         """From each image's packed rows."""
         packed = np.asarray(rows, np.float32).reshape(-1, self._row_length)
@@ -81,9 +108,18 @@ class ImageEncoder:
         size = max(1, self.choice.batch // len(views))
         for start in range(0, len(sources), size):
             jobs = [self._look_up(source, views) for source in sources[start : start + size]]
-            if self._engine is None and any(job.content for job in jobs):
-                self._engine = self.choice.load(self.backbone)
+            if any(job.content for job in jobs):
+                self._loaded()
             yield jobs
+
+    def _loaded(self) -> Engine:
+        self._engine = self._engine or self.choice.load(self.backbone)
+        return self._engine
+
+    def _look(self, content: Content) -> Look:
+        sight = Sight.of(content, prepare := self.backbone.facts.preprocessing)
+        row, patches = self._loaded().with_patches(prepare.normalized(sight.pixels))
+        return Look(**vars(sight), features=self.unpack(row), patches=patches[:LOWER_LAYERS])
 
     def _look_up(self, source: Source, views: Sequence[View]) -> _Job:
         try:
@@ -103,14 +139,13 @@ class ImageEncoder:
             if content is None:
                 continue
             try:
-                picture = content.picture(at_least=DECODED_SIDES * prepare.side)
+                picture = content.picture(at_least=prepare.decoded_side)
             except UnreadableImageError as error:
                 job.error = error.kept()
                 continue
             wanted += [(job, view, prepare(view.of(picture, content.digest))) for view in views if view not in job.rows]
         if wanted:
-            assert self._engine is not None
-            rows = self._engine(np.stack([pixels for _, _, pixels in wanted]))
+            rows = self._loaded()(np.stack([pixels for _, _, pixels in wanted]))
             for (job, view, _), row in zip(wanted, rows, strict=True):
                 job.rows[view] = row
                 if self._store:

@@ -4,7 +4,7 @@ import numpy as np
 import onnxruntime
 
 from whyscan.arrays import Array
-from whyscan.encoders.features import with_regions
+from whyscan.encoders.features import region_index, with_regions
 
 
 class Int8Engine:
@@ -23,6 +23,8 @@ class Int8Engine:
         self.session = onnxruntime.InferenceSession(graph, options, providers=["CPUExecutionProvider"])
 
     def __call__(self, pixels: Array) -> Array:
-        """(images, 3, side, side) to one packed row of features for each image."""
-        results = (self.session.run(None, {"pixels": image[None]}) for image in pixels)
-        return np.concatenate([with_regions(row, patches) if self.regions else row for row, patches in results])
+        return np.concatenate([self.with_patches(image)[0] for image in pixels])
+
+    def with_patches(self, pixels: Array) -> tuple[Array, Array]:
+        row, *layers = self.session.run(None, {"pixels": pixels[None]})
+        return with_regions(row, layers[region_index(len(layers))]) if self.regions else row, np.concatenate(layers)

@@ -31,7 +31,7 @@ def observed_layers(model: Any) -> list[Any]:
 
 
 def write_tower(model: Any, facts: BackboneFacts, seen: Mapping[Any, Inputs], stays_float: StaysFloat) -> bytes:
-    """A graph from one image, "pixels" (1, 3, side, side), to its packed row of features and one block's patches."""
+    """A graph from one image, "pixels" (1, 3, side, side), to its packed row of features and those blocks' patches."""
     tower, config, side = model.vision_model, model.config.vision_config, facts.preprocessing.side
     writer = _Writer(config, seen, stays_float)
     graph = writer.graph
@@ -49,7 +49,7 @@ def write_tower(model: Any, facts: BackboneFacts, seen: Mapping[Any, Inputs], st
     else:
         pooled = writer.pool(writer.norm(x, tower.post_layernorm), tower.head)
     row = graph.op("Concat", graph.op("LpNormalization", pooled), *means, axis=1)
-    return graph.serialize("pixels", [1, 3, side, side], [row, patches[facts.region_layer]])
+    return graph.serialize("pixels", [1, 3, side, side], [row, *patches.values()])
 
 
 class _Writer:

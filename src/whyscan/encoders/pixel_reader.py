@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from whyscan.arrays import Array
-from whyscan.encoders.image_encoder import DECODED_SIDES, Encoded
+from whyscan.encoders.image_encoder import Encoded
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.errors import UnreadableImageError
 from whyscan.images.read import Source, fetch
@@ -32,7 +32,7 @@ class PixelReader:
     def _read(self, source: Source) -> Encoded | UnreadableImageError:
         try:
             content = fetch(source, self.reading)
-            picture = content.picture(at_least=DECODED_SIDES * self.preprocessing.side)
+            picture = content.picture(at_least=self.preprocessing.decoded_side)
         except UnreadableImageError as error:
             return error.kept()
         return Encoded(content.slice, self.preprocessing.resized(picture))

@@ -8,6 +8,8 @@ from pydantic import BaseModel
 
 from whyscan.arrays import Array
 
+DECODED_SIDES = 3
+
 
 class Preprocessing(BaseModel, frozen=True):
     """SigLIP squashes the picture to a square. CLIP resizes the short side to `short_side` and cuts out the centre."""
@@ -29,13 +31,18 @@ class Preprocessing(BaseModel, frozen=True):
             std=processor.image_std if processor.do_normalize else (1, 1, 1),
         )
 
+    @property
+    def decoded_side(self) -> int:
+        """A large JPEG is decoded at no less than this."""
+        return DECODED_SIDES * self.side
+
     def __call__(self, picture: Image.Image) -> Array:
         """(3, side, side), in float32."""
         return self.normalized(self.resized(picture))
 
     def resized(self, picture: Image.Image) -> Array:
         """(3, side, side), in bytes."""
-        small = picture.resize((self.side, self.side), Image.Resampling(self.resample), self._box(*picture.size))
+        small = picture.resize((self.side, self.side), Image.Resampling(self.resample), self.box(*picture.size))
         return np.asarray(small.convert("RGB")).transpose(2, 0, 1)
 
     def normalized(self, pixels: Array) -> Array:
@@ -43,7 +50,7 @@ class Preprocessing(BaseModel, frozen=True):
         mean, std = np.array([self.mean, self.std], np.float32)[..., None, None]
         return np.ascontiguousarray((values - mean) / std)
 
-    def _box(self, width: int, height: int) -> tuple[float, float, float, float] | None:
+    def box(self, width: int, height: int) -> tuple[float, float, float, float] | None:
         """The part that resizing and then cropping would keep. Resizing all of a thin strip would fill the memory."""
         if self.short_side is None:
             return None

@@ -7,7 +7,7 @@ import torch
 
 from whyscan.arrays import Array
 from whyscan.encoders.backbone import BackboneFacts
-from whyscan.encoders.features import with_regions
+from whyscan.encoders.features import region_index, with_regions
 
 
 class TorchEngine:
@@ -18,13 +18,17 @@ class TorchEngine:
         self.busy = threading.Lock()  # one batch uses the whole device, while other threads decode the next
 
     def __call__(self, pixels: Array) -> Array:
-        """(images, 3, side, side) to one packed row of features for each image."""
+        return self._run(pixels)[0]
+
+    def with_patches(self, pixels: Array) -> tuple[Array, Array]:
+        row, layers = self._run(pixels[None])
+        return row, torch.cat(layers).cpu().numpy()
+
+    def _run(self, pixels: Array) -> tuple[Array, list[torch.Tensor]]:
         first_patch = 1 if self.facts.family == "clip" else 0
         with self.busy, torch.inference_mode():
             output = self.tower(pixel_values=torch.from_numpy(pixels).to(self.device), output_hidden_states=True)
             pooled = torch.nn.functional.normalize(self.projection(output.pooler_output))
-            means = [output.hidden_states[layer][:, first_patch:].mean(1) for layer in self.facts.layers]
-            rows = torch.cat([pooled, *means], dim=1).cpu().numpy()
-            if not self.regions:
-                return rows
-            return with_regions(rows, output.hidden_states[self.facts.region_layer][:, first_patch:].cpu().numpy())
+            layers = [output.hidden_states[layer][:, first_patch:] for layer in self.facts.layers]
+            rows = torch.cat([pooled, *(patches.mean(1) for patches in layers)], dim=1).cpu().numpy()
+            return with_regions(rows, layers[region_index(len(layers))].cpu().numpy()) if self.regions else rows, layers

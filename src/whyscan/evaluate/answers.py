@@ -15,6 +15,8 @@ from whyscan.arrays import Array
 from whyscan.data.records import Case
 from whyscan.data.wording import answer_key
 from whyscan.errors import UnreadableImageError, count
+from whyscan.evaluate.reliance import Reliance
+from whyscan.images.reading import Reading
 from whyscan.learn.metrics import confidence_error, interval
 
 HELD_OUT = "held-out"
@@ -65,6 +67,7 @@ class AnswerEvaluation:
     groups: Array
     grouped_by: str
     calibrated: bool
+    reading: Reading
     gaps: Sequence[str] = ()
     """Leaks that could not be looked for."""
     unreadable: Sequence[UnreadableImageError] = ()
@@ -72,6 +75,20 @@ class AnswerEvaluation:
     @cached_property
     def right(self) -> Array:
         return np.array([row.is_right(row.reply.answer) for row in self.rows])
+
+    @cached_property
+    def cases(self) -> list[Case]:
+        return [row.case for row in self.rows]
+
+    @cached_property
+    def reliance(self) -> Reliance:
+        replies = [row.reply for row in self.rows]
+        confidence = np.array([reply.probability for reply in replies], float)
+        return Reliance(confidence, self.right, np.array([reply.status for reply in replies]), self.groups)
+
+    @cached_property
+    def hardest(self) -> list[int]:
+        return self.reliance.hardest()
 
     @cached_property
     def overall(self) -> Part:
@@ -136,9 +153,7 @@ class AnswerEvaluation:
                 f"Training never saw the answer to {count(counts['unseen_answers'], 'question')}: counted as wrong."
             )
         if counts["unsure"] or counts["unfamiliar"]:
-            notes.append(
-                f"Unsure: {counts['unsure']:,}. Unfamiliar: {counts['unfamiliar']:,}. The best guess is what is scored."
-            )
+            notes.append("Where a reply is unsure or unfamiliar, its best guess is what is scored.")
         if self.unreadable:
             notes.append(f"{count(len(self.unreadable), 'image')} could not be read. Their questions count as wrong.")
         if not self.calibrated:
@@ -150,6 +165,7 @@ class AnswerEvaluation:
         return self.overall.model_dump() | {
             **{kind: part and part.accuracy for kind, part in self.parts.items() if kind in ("open", "closed")},
             "ece": self.ece,
+            "by_status": {status: own.model_dump() for status, own in self.reliance.by_status().items()},
             "parts": parts,
             "categories": {name: part.model_dump() for name, part in self.categories.items()},
             **self.counts,

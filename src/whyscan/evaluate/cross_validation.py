@@ -1,27 +1,33 @@
 """An honest score where there is no test split."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from whyscan.arrays import Array
-from whyscan.classify.head import Head
+from whyscan.classify.head import Head, Judgement
 from whyscan.classify.method import Method, Task
+from whyscan.evaluate.interventions import Judged
 from whyscan.learn.examples import Examples
 from whyscan.progress import track
 
 FOLDS = 5
 
 
-def out_of_fold(method: Method, task: Task, examples: Examples) -> tuple[Array, bool] | None:
-    """Each image's probabilities from a model that never saw its group, and whether all of them are calibrated.
+def out_of_fold(method: Method, task: Task, examples: Examples) -> list[Judged] | None:
+    """Each fold's images, with a head that never saw their groups.
 
-    Settings and the temperature are chosen again inside each fold. None if some fold would train without a class.
+    Settings and the calibration are chosen again inside each fold. None if some fold would train without a class.
     """
     folds = list(examples.folds(FOLDS, task.seed))
     if any(len(np.unique(examples.labels[kept])) < len(task.classes) for kept, _ in folds):
         return None
-    probabilities, calibrated = np.empty((len(examples), len(task.classes))), True
-    for kept, out in track(folds, "Cross-validating"):
-        head = Head.train(method, task, examples[kept])
-        probabilities[out] = head.probabilities(examples.whole[out])
-        calibrated &= head.calibration is not None
-    return probabilities, calibrated
+    return [
+        Judged(Head.train(method, task, examples[kept]), np.flatnonzero(out), examples.whole[out])
+        for kept, out in track(folds, "Cross-validating")
+    ]
+
+
+def judgements(folds: Sequence[Judged]) -> list[Judgement]:
+    """In the images' order."""
+    found = [one for fold in folds for one in fold.head.judge(fold.features)]
+    return [found[place] for place in np.argsort(np.concatenate([fold.rows for fold in folds])).tolist()]

@@ -8,15 +8,19 @@ from typing import Any
 import numpy as np
 
 from whyscan.arrays import Array
+from whyscan.classify.head import Judgement
 from whyscan.data.records import Case
 from whyscan.errors import UnreadableImageError, count
 from whyscan.evaluate.concepts import Annotated
+from whyscan.evaluate.interventions import Judged
+from whyscan.evaluate.reliance import Reliance
 from whyscan.evaluate.scores import Scores, score
 from whyscan.evaluate.shortcuts import Shortcut
 from whyscan.images.read import Slice
 from whyscan.images.reading import Reading
 
 CROSS_VALIDATED = "cross-validated"
+MOST_UNFAMILIAR = 0.2  # of the images, before that is taken for a shift
 
 
 @dataclass(frozen=True)
@@ -56,17 +60,32 @@ class Evaluation:
     classes: tuple[str, ...]
     cases: Sequence[Case]
     labels: Array
-    probabilities: Array
-    """(cases, classes), with a row of NaN for each of `unreadable`."""
+    judgements: Sequence[Judgement | None]
+    """None for each of `unreadable`."""
+    judged: Sequence[Judged]
     reading: Reading
     slices: Sequence[Slice | None]
     groups: Array
     grouped_by: str
-    calibrated: bool
     audit: Audit
     unreadable: Sequence[UnreadableImageError] = ()
     annotated: Annotated | None = None
     """What these images' ticks show. No other score uses them."""
+
+    @cached_property
+    def probabilities(self) -> Array:
+        """(cases, classes), with a row of NaN for each of `unreadable`."""
+        return np.array([one.probabilities if one else np.full(len(self.classes), np.nan) for one in self.judgements])
+
+    @cached_property
+    def reliance(self) -> Reliance:
+        statuses = np.array([one.status if one else "unreadable" for one in self.judgements])
+        right = (self.probabilities.argmax(axis=1) == self.labels) & (statuses != "unreadable")
+        return Reliance(self.probabilities.max(axis=1), right, statuses, self.groups)
+
+    @cached_property
+    def hardest(self) -> list[int]:
+        return self.reliance.hardest()
 
     @cached_property
     def scores(self) -> Scores:
@@ -107,9 +126,14 @@ class Evaluation:
             )
         if self.unreadable:
             notes.append(f"{count(len(self.unreadable), 'image')} could not be read, and counted as wrong.")
+        if (strange := self.reliance.by_status()["unfamiliar"]).share > MOST_UNFAMILIAR:
+            notes.append(
+                f"Unfamiliar: {strange.n:,} of these images are unlike those of training, so the probabilities and "
+                "`ok` may not hold for the others either."
+            )
         if absent := len(self.classes) - len(np.unique(self.labels)):
             notes.append(f"These images lack {absent} of the model's {len(self.classes)} classes.")
-        if not self.calibrated:
+        if any(part.head.calibration is None for part in self.judged):
             notes.append("The probabilities behind these scores are not calibrated: a class had too few images.")
         return notes
 
@@ -120,6 +144,7 @@ class Evaluation:
             return str(self.cases[index].source)
 
         return self.scores.model_dump() | {
+            "by_status": {status: own.model_dump() for status, own in self.reliance.by_status().items()},
             "split": self.split,
             "grouped_by": self.grouped_by,
             "trained_on": len(audit.trained_on),

@@ -1,12 +1,15 @@
 """Scores, each beside its trivial baseline."""
 
 from collections.abc import Sequence
+from typing import TypeAlias
 
 import numpy as np
 from pydantic import BaseModel
 
 from whyscan.arrays import Array
-from whyscan.learn.metrics import calibration_error, interval, mean_auroc
+from whyscan.learn.metrics import auroc, auroc_interval, calibration_error, interval, mean_auroc
+
+Interval: TypeAlias = tuple[float, float]
 
 
 class Accuracies(BaseModel, frozen=True):
@@ -21,10 +24,26 @@ class Accuracies(BaseModel, frozen=True):
     chance_balanced_accuracy: float
 
 
+class ClassScores(BaseModel, frozen=True):
+    """Of one class against the rest. Each is None without the images that it needs."""
+
+    name: str
+    n: int
+    sensitivity: float | None
+    sensitivity_interval: Interval | None
+    specificity: float | None
+    specificity_interval: Interval | None
+    auroc: float | None
+    auroc_interval: Interval | None
+
+
 class Scores(Accuracies, frozen=True):
     """An unreadable image counts as wrong; `auroc` and `ece` cover the others."""
 
+    balanced_accuracy_interval: Interval
     auroc: float | None
+    auroc_interval: Interval | None
+    by_class: tuple[ClassScores, ...]
     ece: float | None
     groups: int
     classes: tuple[str, ...]
@@ -41,7 +60,15 @@ def score(classes: Sequence[str], labels: Array, probabilities: Array, groups: A
     confusion = np.zeros((len(classes), len(classes)), int)
     np.add.at(confusion, (labels[read], predicted[read]), 1)
     counts = np.bincount(labels, minlength=len(classes))
+    by_class = [
+        _of_a_class(name, labels == label, read & (predicted == label), probabilities[:, label], groups)
+        for label, name in enumerate(classes)
+    ]
+    areas = [own.auroc_interval for own in by_class if own.auroc_interval]
     return Scores(
+        balanced_accuracy_interval=_balanced_interval(by_class),
+        auroc_interval=np.mean(areas, axis=0).tolist() if areas else None,  # as if all erred together
+        by_class=tuple(by_class),
         n=len(labels),
         accuracy=right.mean(),
         accuracy_interval=interval(right, groups),
@@ -55,3 +82,30 @@ def score(classes: Sequence[str], labels: Array, probabilities: Array, groups: A
         counts=counts.tolist(),
         confusion=tuple(map(tuple, confusion.tolist())),
     )
+
+
+def _of_a_class(name: str, member: Array, named: Array, scores: Array, groups: Array) -> ClassScores:
+    read = ~np.isnan(scores)
+    right, area = read & (member == named), auroc(member[read], scores[read])
+    sensitivity, specificity = (
+        (right[side].mean(), interval(right[side], groups[side])) if side.any() else (None, None)
+        for side in (member, ~member)
+    )
+    sizes = (len(np.unique(groups[read & side])) for side in (member, ~member))
+    return ClassScores(
+        name=name,
+        n=member.sum(),
+        sensitivity=sensitivity[0],
+        sensitivity_interval=sensitivity[1],
+        specificity=specificity[0],
+        specificity_interval=specificity[1],
+        auroc=area,
+        auroc_interval=None if area is None else auroc_interval(area, *sizes),
+    )
+
+
+def _balanced_interval(by_class: Sequence[ClassScores]) -> Interval:
+    """The classes' own intervals, joined by the square root of their squares (Zou and Donner's MOVER)."""
+    known = np.array([(own.sensitivity, *own.sensitivity_interval) for own in by_class if own.sensitivity_interval])
+    below, above = np.linalg.norm(known[:, 1:] - known[:, :1], axis=0) / len(known)
+    return max(0, known[:, 0].mean() - below), min(1, known[:, 0].mean() + above)

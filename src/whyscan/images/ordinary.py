@@ -42,6 +42,12 @@ class Ordinary(Stack):
             self.file.draft(None, (at_least, at_least))
         return from_pillow(self.file)
 
+    def full_size(self, picture: Image.Image) -> tuple[int, int]:
+        if self.kind != "JPEG":
+            return picture.size
+        turned = self.file.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+        return (self.size[1], self.size[0]) if turned else self.size
+
     def acquisition(self, frame: int) -> Acquisition:
         exif = self.file.getexif()
         camera = " ".join(str(exif.get(tag, "")).strip("\0 ") for tag in (ExifTags.Base.Make, ExifTags.Base.Model))

@@ -34,5 +34,9 @@ class Stack(ABC):
     def picture(self, frame: int, window: Window | None, at_least: int | None) -> Image.Image:
         """In grey (mode L) or colour (RGB). It may be shrunk as far as `at_least` pixels a side, if that is faster."""
 
+    def full_size(self, picture: Image.Image) -> tuple[int, int]:
+        """Of one of its pictures, had that not been shrunk."""
+        return picture.size
+
     @abstractmethod
     def acquisition(self, frame: int) -> Acquisition: ...

@@ -99,12 +99,16 @@ def learn_detectors(directions: Array, examples: Examples, seed: int) -> Learnt:
 
 
 def detect(weights: Weights, features: Features) -> Array:
-    """(rows, concepts): the probability that each is present. In float64, so that the batch has no say."""
+    """(rows, concepts): the probability that each is present."""
+    return (1 + np.tanh(detector_logits(weights, features) / 2)) / 2
+
+
+def detector_logits(weights: Weights, features: Features) -> Array:
+    """In float64, so that the batch has no say."""
     if not weights:
         return np.empty((len(features), 0))
     logits = _named(features).astype(float) @ weights["names"].T + weights["bias"]
-    logits += joined(features).astype(float) @ weights["layers"].T
-    return (1 + np.tanh(logits / 2)) / 2
+    return logits + joined(features).astype(float) @ weights["layers"].T
 
 
 def within_reach(weights: Weights, features: Features, concepts: int) -> Array:

@@ -1,5 +1,6 @@
 """An RBF kernel over the encoder's layers: how alike two images are."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -50,15 +51,21 @@ def squared_distances(points: Array, others: Array) -> Array:
 
 
 def kernel_scores(points: Array, cases: Array, alphas: Array, sharpness: float) -> Array:
-    """`sum_i alpha_i k(x, x_i)` for each point.
+    """`sum_i alpha_i k(x, x_i)` for each point."""
+    scores = np.zeros((len(points), alphas.shape[1]))
+    for number, block in enumerate(kernel_blocks(points, cases, sharpness)):
+        scores += block @ alphas[number * CASES_AT_ONCE : (number + 1) * CASES_AT_ONCE]
+    return scores
+
+
+def kernel_blocks(points: Array, cases: Array, sharpness: float) -> Iterator[Array]:
+    """`k(x, x_i)`, for some cases at a time.
 
     In float64: the alphas are large and mostly cancel, so float32's rounding, which depends on the batch, would show.
     """
-    points, scores = points.astype(np.float64), np.zeros((len(points), alphas.shape[1]))
+    points = points.astype(np.float64)
     for start in range(0, len(cases), CASES_AT_ONCE):
-        part = slice(start, start + CASES_AT_ONCE)
-        scores += np.exp(-sharpness * squared_distances(points, cases[part].astype(np.float64))) @ alphas[part]
-    return scores
+        yield np.exp(-sharpness * squared_distances(points, cases[start : start + CASES_AT_ONCE].astype(np.float64)))
 
 
 def joined(features: Features) -> Array:

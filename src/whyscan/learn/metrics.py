@@ -18,9 +18,7 @@ def interval(right: Array, groups: Array) -> tuple[float, float]:
     sizes, hits, share = np.bincount(members), np.bincount(members, right), float(right.mean())
     images = float(len(right))
     if len(sizes) < len(right):
-        draw = np.random.default_rng(0)
-        resamples = (draw.integers(len(sizes), size=len(sizes)) for _ in range(2000))
-        variance = np.var([hits[drawn].sum() / sizes[drawn].sum() for drawn in resamples])
+        variance = ((hits - share * sizes) ** 2).sum() / images**2  # what resampling the groups tends to
         fewest = images**2 / (sizes**2).sum()  # if each group is right or wrong as one
         images = min(images, share * (1 - share) / variance) if variance > 1e-12 else fewest
     pull = Z_95**2 / images
@@ -36,6 +34,14 @@ def auroc(positive: Array, scores: Array) -> float | None:
         return None
     below = sum(np.searchsorted(negatives, scores[positive], side).mean() for side in ("left", "right"))
     return float(below / 2 / len(negatives))
+
+
+def auroc_interval(area: float, positives: int, negatives: int) -> tuple[float, float]:
+    """Newcombe's score interval (2006), which stays wide for a few images that are ranked without a mistake."""
+    true = np.append(np.linspace(0, 1, 2001), area)
+    others = ((positives + negatives) / 2 - 1) * ((1 - true) / (2 - true) + true / (1 + true))
+    inside = true[(true - area) ** 2 <= Z_95**2 * true * (1 - true) * (1 + others) / (positives * negatives)]
+    return float(inside.min()), float(inside.max())
 
 
 def mean_auroc(labels: Array, probabilities: Array) -> float | None:

@@ -12,10 +12,10 @@ def answer_card(description: AnswerDescription) -> str:
         "# A whyscan question answerer",
         "",
         f'{NOT_A_DEVICE} Use this model with `whyscan ask THIS_FOLDER IMAGE "question"`, or `whyscan.load`.',
-        "It chooses among the answers that it was trained on, also for an image of something else.",
+        "It chooses among the answers that it was trained on. Rely on that only where the status is `ok`.",
     ]
     scores = [
         score_line(score, f"{percent(score.blind_accuracy)} without the images") for score in description.held_out
     ]
-    holds = "each training question and answer word for word, a hash of each image and, with lapa-cases, its features"
+    holds = "each training question and answer word for word, the images' hashes and features, and the graph's names"
     return card(opening, model_facts(description), scores, holds)

@@ -8,7 +8,7 @@ from whyscan.answer.reply import Reply
 from whyscan.evaluate.answers import AnswerEvaluation, is_closed
 from whyscan.report.spreadsheet import write_csv
 
-LISTS = ("alternatives", "support", "nearest_question")
+LISTS = ("alternatives", "support", "nearest_question", "reason", "candidates")
 
 
 def reply_record(source: object, question: str, reply: Reply) -> dict[str, Any]:

@@ -53,7 +53,8 @@ def model_facts(description: AnswerDescription) -> list[tuple[str, str]]:
             "Probabilities",
             "Not calibrated: no questions were held out"
             if description.calibration is None
-            else "Calibrated on questions about held-out training images, with answers as common as in training",
+            else "Calibrated on questions about held-out training images. They assume the prevalence that "
+            "each answer has in training",
         ),
     ]
 

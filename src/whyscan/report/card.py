@@ -20,13 +20,13 @@ def model_card(description: Description) -> str:
         "# A whyscan image classifier",
         "",
         f"{NOT_A_DEVICE} Use this model with `whyscan predict THIS_FOLDER IMAGE`, or `whyscan.load`.",
-        "It always names one of its classes, also for an image of something else.",
+        "It always names one of its classes. Rely on that only where the status is `ok`.",
         "",
         *_table([("Class", "Training images"), *((name, f"{images:,}") for name, images in classes)]),
     ]
     if description.concepts:
         opening += ["", "## Concepts", "", about(description), "", *_table(concept_table(description))]
-    holds = "a hash of each training image and, with a case-based method, a feature vector and a label for each"
+    holds = "a hash and a label for each training image, their feature vectors, and the means of like patches in a few"
     return card(opening, model_facts(description), scores, holds)
 
 

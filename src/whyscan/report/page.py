@@ -1,25 +1,23 @@
-"""An evaluation as one HTML file that loads nothing from outside and names no file."""
+"""Reports and explanations, each as one HTML file that loads nothing from outside and names no file."""
 
-import base64
-import io
-from importlib.metadata import version
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import jinja2
-import numpy as np
+from PIL import Image
 
 from whyscan.answer.description import AnswerDescription
 from whyscan.classify.description import Description
+from whyscan.evaluate import curves
 from whyscan.evaluate.answers import AnswerEvaluation
 from whyscan.evaluate.evaluation import Evaluation
-from whyscan.images.read import Slice, Source, read_image
-from whyscan.images.reading import Reading
+from whyscan.evaluate.interventions import intervene
+from whyscan.explain.account import Account
 from whyscan.outputs import whole_file
-from whyscan.report import answer_wording, concepts, wording
+from whyscan.report import answer_wording, concepts, explanation_wording, pictures, trust_wording, wording
+from whyscan.report.provenance import Provenance, versions
 from whyscan.settings import NOT_A_DEVICE
-
-PICTURES = 12
-PICTURE_SIDE = 160
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("whyscan.report"),
@@ -28,51 +26,58 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.globals |= {
+    "wording": wording,
+    "answer_wording": answer_wording,
+    "concepts": concepts,
+    "trust": trust_wording,
+    "told": explanation_wording,
+    "address": pictures.address,
+    "versions": versions,
+    "not_a_device": NOT_A_DEVICE,
+}
 
 
 def write_report(
     output: Path,
     description: Description | AnswerDescription,
     evaluation: Evaluation | AnswerEvaluation,
-    *,
-    preface: str = "",
-    with_images: bool = False,
+    provenance: Provenance,
+    shown: Mapping[int, pictures.Shown],
 ) -> None:
-    """That of an answerer quotes no question or answer, since those can name a patient."""
-    classes = isinstance(evaluation, Evaluation)
-    page = _TEMPLATES.get_template("report.html" if classes else "answers.html").render(
-        description=description,
-        evaluation=evaluation,
-        pictures=_hardest(evaluation) if with_images and isinstance(evaluation, Evaluation) else [],
-        preface=preface,
-        wording=wording if classes else answer_wording,
-        concepts=concepts,
-        version=version("whyscan"),
-        not_a_device=NOT_A_DEVICE,
+    """Without pictures, that of an answerer quotes no question or answer, since those too can name a patient."""
+    from whyscan.report import plots  # an explanation does without Matplotlib
+
+    own: dict[str, Any] = {"evaluation": evaluation, "provenance": provenance, "shown": shown, "plots": plots}
+    if isinstance(evaluation, Evaluation):
+        seed = description.training.seed
+        own["interventions"] = intervene(evaluation.judged, evaluation.labels, evaluation.groups, seed)
+        own["roc"] = curves.roc_curves(evaluation.labels, evaluation.probabilities)
+        own["embedding"] = curves.embedding(evaluation.judged, evaluation.labels, seed)
+    _write(output, "classes.html" if isinstance(evaluation, Evaluation) else "answers.html", description, own)
+
+
+def write_explanation(
+    output: Path,
+    description: Description | AnswerDescription,
+    account: Account,
+    cases: Mapping[int, Image.Image] | None,
+) -> None:
+    """`cases` are the similar cases' pictures, if those are wanted."""
+    _write(output, "explanation.html", description, {"account": account, "cases": cases})
+
+
+def explanation_fragment(account: Account) -> str:
+    """For a notebook, whose own page it leaves as it is."""
+    return _TEMPLATES.get_template("fragment.html").render(account=account, cases=None)
+
+
+def _write(output: Path, template: str, description: Description | AnswerDescription, own: dict[str, Any]) -> None:
+    facts = (
+        wording.model_facts(description)
+        if isinstance(description, Description)
+        else answer_wording.model_facts(description)
     )
+    page = _TEMPLATES.get_template(template).render(description=description, facts=facts, **own)
     with whole_file(output) as partial:
         partial.write_text(page, "utf-8")
-
-
-def _hardest(evaluation: Evaluation) -> list[dict[str, str]]:
-    """The images whose true class got the lowest probability, but none that may show a name."""
-    for_truth = evaluation.probabilities[np.arange(len(evaluation.labels)), evaluation.labels]
-    for_truth[list(evaluation.audit.with_text)] = np.nan
-    return [
-        {
-            "data": _thumbnail(evaluation.cases[index].source, evaluation.reading, evaluation.slices[index]),
-            "truth": evaluation.classes[evaluation.labels[index]],
-            "predicted": evaluation.classes[evaluation.probabilities[index].argmax()],
-            "probability": wording.probability(evaluation.probabilities[index].max()),
-        }
-        for index in np.argsort(for_truth, kind="stable")[:PICTURES]
-        if not np.isnan(for_truth[index])
-    ]
-
-
-def _thumbnail(source: Source, reading: Reading, slice: Slice | None) -> str:
-    picture = read_image(source, series=reading.series, slice=slice and slice.number, window=reading.window)
-    file = io.BytesIO()
-    picture.thumbnail((PICTURE_SIDE, PICTURE_SIDE))
-    picture.save(file, "JPEG", quality=85)
-    return base64.b64encode(file.getvalue()).decode()

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from whyscan.arrays import Array
+from whyscan.classify.head import Judgement
 from whyscan.errors import UnreadableImageError
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.images.read import Slice
@@ -17,7 +15,7 @@ from whyscan.report.spreadsheet import write_csv
 def prediction(
     source: object,
     classes: Sequence[str],
-    result: Array | UnreadableImageError,
+    result: Judgement | UnreadableImageError,
     slice: Slice | None = None,
     concepts: Sequence[dict[str, Any]] = (),
 ) -> dict[str, Any]:
@@ -25,13 +23,15 @@ def prediction(
     if isinstance(result, UnreadableImageError):
         blank = {"label": None, "probability": None, "probabilities": None}
         return {"path": str(source), "status": "unreadable", **blank, "error": result.cause}
+    shares = result.probabilities
     return (
         {
             "path": str(source),
-            "status": "ok",
-            "label": classes[int(result.argmax())],
-            "probability": float(result.max()),
-            "probabilities": dict(zip(classes, result.tolist(), strict=True)),
+            "status": result.status,
+            "label": classes[int(shares.argmax())],
+            "probability": float(shares.max()),
+            "probabilities": dict(zip(classes, shares.tolist(), strict=True)),
+            "candidates": result.names(classes),
         }
         | ({"slice": slice.number, "slices": slice.of} if slice else {})
         | ({"concepts": concepts} if concepts else {})
@@ -40,7 +40,7 @@ def prediction(
 
 def write_predictions(output: Path, classes: Sequence[str], records: Sequence[dict[str, Any]]) -> None:
     keys = dict.fromkeys(key for record in records for key in record)
-    columns = [key for key in keys if key not in ("probabilities", "concepts", "error")]
+    columns = [key for key in keys if key not in ("probabilities", "candidates", "concepts", "error")]
     findings = [
         {found["name"]: "yes" if found["present"] else "no" for found in stated(record.get("concepts", ()))}
         for record in records
@@ -64,8 +64,8 @@ def write_evaluated(output: Path, evaluation: Evaluation) -> None:
     """The rows behind an evaluation."""
     errors, classes, records = iter(evaluation.unreadable), evaluation.classes, []
     leaked = evaluation.leaked
-    for index, (case, row) in enumerate(zip(evaluation.cases, evaluation.probabilities, strict=True)):
-        record = prediction(case.source, classes, next(errors) if np.isnan(row[0]) else row, evaluation.slices[index])
+    for index, (case, judged) in enumerate(zip(evaluation.cases, evaluation.judgements, strict=True)):
+        record = prediction(case.source, classes, judged or next(errors), evaluation.slices[index])
         known = {"truth": classes[evaluation.labels[index]], "leaked": "yes" if leaked[index] else "no"}
         records.append({"path": record["path"]} | known | record)
     write_predictions(output, classes, records)

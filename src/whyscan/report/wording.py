@@ -1,5 +1,6 @@
 """Figures as words, the same in the terminal, the card and the report."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from whyscan.classify.description import Description
@@ -11,6 +12,7 @@ from whyscan.evaluate.shortcuts import Shortcut
 from whyscan.images.reading import Reading
 
 MOST_CLASSES_IN_A_MATRIX = 12
+CALLED = "95% interval "
 
 
 class Measured(Protocol):
@@ -30,18 +32,28 @@ def probability(share: float) -> str:
 
 
 def accuracy(scores: Measured) -> str:
-    low, high = scores.accuracy_interval
-    return f"{percent(scores.accuracy)} (95% interval {percent(low)} to {percent(high)})"
+    return with_interval(scores.accuracy, scores.accuracy_interval, called=CALLED)
+
+
+def with_interval(
+    value: float | None, interval: tuple[float, float] | None, show: Callable[[float], str] = percent, called: str = ""
+) -> str:
+    return (
+        f"{show(value)} ({called}{show(interval[0])} to {show(interval[1])})" if value is not None and interval else ""
+    )
 
 
 def measures(scores: Scores, found: Shortcut | None = None) -> list[tuple[str, str, str]]:
     """Each measure's name, its value and its trivial baseline."""
+    balanced = with_interval(scores.balanced_accuracy, scores.balanced_accuracy_interval, called=CALLED)
     rows = [
         ("Accuracy", accuracy(scores), f"majority class {percent(scores.majority_accuracy)}"),
-        ("Balanced accuracy", percent(scores.balanced_accuracy), f"chance {percent(scores.chance_balanced_accuracy)}"),
+        ("Balanced accuracy", balanced, f"chance {percent(scores.chance_balanced_accuracy)}"),
     ]
     if scores.auroc is not None:
-        rows.append(("AUROC", f"{scores.auroc:.3f}", "chance 0.500"))
+        rows.append(
+            ("AUROC", with_interval(scores.auroc, scores.auroc_interval, "{:.3f}".format, CALLED), "chance 0.500")
+        )
     if scores.ece is not None:
         rows.append(("Calibration error", f"{scores.ece:.3f}", "0 is best"))
     return [*rows, shortcut(found)] if found else rows
@@ -92,10 +104,23 @@ def model_facts(description: Description) -> list[tuple[str, str]]:
         ("Of a volume", of_a_volume(description.reading)),
         ("Concepts", concepts if description.concepts else "None. Prompts name the class alone"),
         *others,
+        *_trust(description),
+    ]
+
+
+def _trust(description: Description) -> list[tuple[str, str]]:
+    if description.calibration is None:
+        return [("Probabilities", "Not calibrated: a class had too few training images. So no verdict is ok")]
+    each, covered = percent(1 / len(description.classes)), int(100 * description.calibration.coverage + 1e-6)
+    return [
         (
             "Probabilities",
-            "Not calibrated: a class had too few training images"
-            if description.calibration is None
-            else "Calibrated on held-out training images, as if all classes were equally common",
+            f"Calibrated on held-out training images. They assume a prevalence of {each} for each class: where one is "
+            "rarer than that, its probability is too high",
+        ),
+        (
+            "Status",
+            f"A verdict is ok if every other class is ruled out. On images like those of training, the true class is "
+            f"expected to stay in for at least {covered}% of each class",
         ),
     ]

@@ -16,10 +16,18 @@ class Attention(nn.Module):
 
     def forward(self, queries: Tensor, tokens: Tensor, real: Tensor | None = None) -> Tensor:
         """(batch, queries, width) reads (batch, tokens, width). `real` is (batch, tokens), and false for padding."""
-        heads = [self.query(queries), *self.key_value(tokens).chunk(2, dim=-1)]
-        query, key, value = (part.unflatten(-1, (HEADS, -1)).transpose(1, 2) for part in heads)
+        query, key, value = self._heads(queries, tokens)
         mixed = scaled_dot_product_attention(query, key, value, None if real is None else real[:, None, None])
         return self.norm(queries + self.out(mixed.transpose(1, 2).flatten(2)))
+
+    def shares(self, queries: Tensor, tokens: Tensor) -> Tensor:
+        """(batch, queries, tokens): the attention, averaged over the heads."""
+        query, key, _ = self._heads(queries, tokens)
+        return (query @ key.mT / query.shape[-1] ** 0.5).softmax(-1).mean(1)
+
+    def _heads(self, queries: Tensor, tokens: Tensor) -> list[Tensor]:
+        parts = [self.query(queries), *self.key_value(tokens).chunk(2, dim=-1)]
+        return [part.unflatten(-1, (HEADS, -1)).transpose(1, 2) for part in parts]
 
 
 class Projection(nn.Module):

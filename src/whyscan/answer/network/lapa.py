@@ -52,6 +52,8 @@ class Output(NamedTuple):
     logits: Tensor
     prompt: Tensor | None
     """(batch, text width): the mean token of the latent prompt after fusion, in the answers' space."""
+    query: Tensor | None = None
+    """(batch, width): the same token as it reads the graph."""
 
 
 class LapaNetwork(nn.Module):
@@ -99,7 +101,14 @@ class LapaNetwork(nn.Module):
         if prompt is None:
             return Output(self.classifier(final), None)
         integrated = prompt.mean(1) if graph is None else (prompt.mean(1) + self.prior_fusion(prompt, graph)) / 2
-        return Output(self.classifier(final + self.settings.alpha * integrated), self.to_text(prompt.mean(1)))
+        query = prompt.mean(1)
+        return Output(self.classifier(final + self.settings.alpha * integrated), self.to_text(query), query)
+
+    def attended(self, output: Output, prepared: Prepared) -> Tensor | None:
+        """(batch, nodes): the attention of Eq. 11."""
+        if prepared.graph is None or output.query is None:
+            return None
+        return self.prior_fusion.read_graph.shares(output.query[None], prepared.graph[None])[0]
 
     def loss(self, output: Output, answers: Tensor) -> Tensor:
         """Eq. 13. Before fusion the prompt is the same for every question, so Eq. 3 is applied after it."""

@@ -19,10 +19,15 @@ class TunedLapa(nn.Module):
 
     def forward(self, pixels: Tensor, image: Tensor, words: Tensor, real: Tensor) -> Output:
         """`pixels` has each of the batch's images once, and `image` has each question's place among them."""
-        patches = self.image(self.swin(pixel_values=pixels).last_hidden_state).index_select(0, image)
-        return self.lapa(
-            patches, self.words(self.roberta(input_ids=words, attention_mask=real).last_hidden_state), real
-        )
+        return self.answer(self.patches(pixels).index_select(0, image), words, real)
+
+    def patches(self, pixels: Tensor) -> Tensor:
+        """(images, patches, width)."""
+        return self.image(self.swin(pixel_values=pixels).last_hidden_state)
+
+    def answer(self, patches: Tensor, words: Tensor, real: Tensor) -> Output:
+        tokens = self.roberta(input_ids=words, attention_mask=real).last_hidden_state
+        return self.lapa(patches, self.words(tokens), real)
 
     def by_pace(self) -> list[tuple[list[Tensor], float]]:
         """The encoders learn at the base rate, the fusion at 5 times that, and the classifier at 50 times."""

@@ -1,0 +1,95 @@
+"""An answerer, one image and one question to an explanation."""
+
+import numpy as np
+
+from whyscan.answer.head import Head, Ranking
+from whyscan.answer.questions import Questions
+from whyscan.api.answer_model import AnswerModel
+from whyscan.api.explanation import Explanation
+from whyscan.arrays import Array
+from whyscan.data.places import place_of
+from whyscan.encoders.look import Look
+from whyscan.explain.account import Node, SimilarCase, nearest_cases
+from whyscan.explain.answers import answer_heat, question_words
+from whyscan.explain.heat import Heat
+from whyscan.images.read import Source
+from whyscan.images.reading import Reading
+from whyscan.parallel import numpy_on_one_thread
+from whyscan.settings import Runtime
+
+MOST_NODES = 5
+ANOTHER_ANSWER = "another answer"
+
+
+def explain_answer(
+    model: AnswerModel, source: Source, question: str, runtime: Runtime, reading: Reading | None = None
+) -> Explanation:
+    """To an unfamiliar question all answers are equally likely, so its score is 0 and has no parts."""
+    sight = model.look(source, runtime, reading or model.description.reading)
+    head = model.head
+    with numpy_on_one_thread():
+        asked = Questions.encode(
+            sight.features if isinstance(sight, Look) else sight.pixels[None], [0], [question], model.text
+        )
+        (ranking,) = head.rank(asked)
+        contrast, gap = _contrast(head, ranking), ranking.familiar * (ranking.scores[0] - ranking.scores[1])
+
+        def score(questions: Questions) -> Array:
+            return head.scorer(questions) @ contrast
+
+        cases, by_all_cases = _cases(head, asked, ranking, contrast, find=runtime.cache)
+        words = question_words(score, asked, model.text) if ranking.familiar else []
+        nodes = _nodes(model, asked) if ranking.familiar else []
+        if isinstance(sight, Look):
+            heat = answer_heat(score, asked, model.reference, sight)
+        else:
+            heat = Heat.of(head.scorer.patch_parts(asked, contrast), sight)
+    return Explanation(
+        label=ranking.answers[0],
+        against=[*ranking.answers, ANOTHER_ANSWER][1],
+        probability=float(head.probabilities(ranking)[0]),
+        reason=head.reason(ranking),
+        candidates=head.candidates(ranking),
+        score=float(gap / head.temperature(ranking)),
+        base=0.0,
+        by_concept=[],
+        cases=cases,
+        by_all_cases=by_all_cases,
+        words=words,
+        heat=heat,
+        sight=sight,
+        question=question,
+        nodes=nodes,
+        model=model.description,
+    )
+
+
+def _contrast(head: Head, ranking: Ranking) -> Array:
+    """Takes a method's scores to the calibrated log-odds of the best answer against the next."""
+    answers = np.arange(len(head.experience.answers))
+    return (
+        ranking.familiar * (1.0 * (answers == ranking.number) - (answers == ranking.rival)) / head.temperature(ranking)
+    )
+
+
+def _cases(
+    head: Head, asked: Questions, ranking: Ranking, contrast: Array, *, find: bool
+) -> tuple[list[SimilarCase], float | None]:
+    if not ranking.familiar or (parts := head.scorer.case_parts(asked, contrast)) is None:
+        return [], None
+    (rows, likeness, values), known = parts, head.experience
+
+    def case(index: int) -> SimilarCase:
+        row = int(rows[index])
+        digest, answer = known.digests[known.image[row]], known.answers[known.labels[row]]
+        path, question = place_of(digest) if find else None, known.texts[known.sentence[row]]
+        return SimilarCase(row + 1, answer, float(likeness[index]), float(values[index]), digest, path, question)
+
+    return nearest_cases(likeness, values, known.labels[rows] == ranking.number, case), float(values.sum())
+
+
+def _nodes(model: AnswerModel, asked: Questions) -> list[Node]:
+    if (shares := model.head.scorer.attended(asked)) is None:
+        return []
+    most = np.argsort(-shares, kind="stable")[:MOST_NODES].tolist()
+    return [Node(model.nodes[node], float(shares[node] * len(shares))) for node in most]

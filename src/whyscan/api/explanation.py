@@ -1,0 +1,61 @@
+"""An explanation as Python callers get it: it shows itself in a notebook, and saves itself as a page."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from PIL import Image
+
+from whyscan.answer.description import AnswerDescription
+from whyscan.classify.description import Description
+from whyscan.data.survey import Seen, survey
+from whyscan.explain.account import Account
+from whyscan.images.read import fetch
+from whyscan.outputs import check_files, key_of
+from whyscan.report import explanation_wording
+from whyscan.report.spreadsheet import write_csv
+
+CASE_SIDE = 224
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Explanation(Account):
+    model: Description | AnswerDescription = field(kw_only=True)
+
+    @property
+    def text(self) -> str:
+        """In plain words."""
+        return " ".join(explanation_wording.sentences(self))
+
+    def as_json(self) -> dict[str, Any]:
+        """What `whyscan explain --json` prints."""
+        return super().as_json() | {"text": self.text}
+
+    def save(self, file: str | os.PathLike[str], *, with_images: bool = False, force: bool = False) -> None:
+        """One page, and beside it the key to its case numbers. `with_images` adds the similar cases' pictures."""
+        from whyscan.report.page import write_explanation
+
+        page, key = Path(file), key_of(Path(file))
+        check_files([page, key], [], force=force)
+        write_explanation(page, self.model, self, self._case_pictures() if with_images else None)
+        rows = [(case.number, case.label, case.question, case.path, case.digest) for case in self.cases]
+        write_csv(key, ("case", "label", "question", "path", "sha256"), rows)
+
+    def _case_pictures(self) -> dict[int, Image.Image]:
+        """Of those that are on this computer, but none that may show a name."""
+        cases, reading = [case for case in self.cases if case.path], self.model.reading
+        found = survey([str(case.path) for case in cases], reading, cache=False, text=True)
+        return {
+            case.number: fetch(str(case.path), reading).picture(CASE_SIDE)
+            for case, seen in zip(cases, found, strict=True)
+            if isinstance(seen, Seen) and seen.digest == case.digest and not seen.has_text
+        }
+
+    def _repr_html_(self) -> str:
+        from whyscan.report.page import explanation_fragment
+
+        return explanation_fragment(self)
+
+    def __repr__(self) -> str:
+        return f"<Explanation: {self.text}>"

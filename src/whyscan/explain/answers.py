@@ -1,0 +1,30 @@
+"""What an answerer's score owes to each place in the image, and to each word of the question."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from whyscan.answer.questions import Questions
+from whyscan.arrays import Array, Weights
+from whyscan.encoders.features import Features
+from whyscan.encoders.look import Look
+from whyscan.encoders.sentences import TextModel
+from whyscan.explain.account import Word
+from whyscan.explain.heat import Heat, patch_effects
+from whyscan.explain.reference import tamed, usual_patches
+
+
+def answer_heat(score: Callable[[Questions], Array], asked: Questions, reference: Weights, look: Look) -> Heat:
+    def of_images(rows: Features) -> Array:
+        return score(replace(asked, images=rows, image=np.arange(len(rows)), sentence=np.zeros(len(rows), int)))
+
+    return Heat.of(patch_effects(reference, look, usual_patches(reference, tamed(look.patches), 0), of_images), look)
+
+
+def question_words(score: Callable[[Questions], Array], asked: Questions, text: TextModel) -> list[Word]:
+    """How far the score falls without each."""
+    words = asked.sentences.texts[0].split()
+    texts = [" ".join(words[:place] + words[place + 1 :]) for place in range(len(words) + 1)]
+    scores = score(Questions.encode(asked.images, [0] * len(texts), texts, text))
+    return list(map(Word, words, (scores[-1] - scores[:-1]).tolist()))
