@@ -110,7 +110,7 @@ def _save(found: "Explanation", page: Path | None, heatmap: Path | None, with_im
 
 
 def _show(found: "Explanation") -> None:
-    from whyscan.report.explanation_wording import NODES, signed, tables
+    from whyscan.report.explanation_wording import NODES, signed, tables, total
 
     say(found.text + (f" This is {found.sight.slice}." if found.sight.slice else ""))
     if found.reason == "unfamiliar question":
@@ -118,7 +118,7 @@ def _show(found: "Explanation") -> None:
     say()
     say(f"The score, log(p({found.label}) / p({found.against})), is {signed(found.score)}. Its parts:")
     for heading, rows in tables(found, private=True).items():
-        say(heading)
+        say(f"{heading}: {signed(total(rows))}")
         say_table([(f"{signed(row.value):>6}", row.name, row.detail) for row in rows])
     if words := [f"{one.word.rstrip(',')} {signed(one.importance)}" for one in found.words if round(one.importance, 2)]:
         say(f"Words: {', '.join(words)}")

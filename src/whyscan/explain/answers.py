@@ -11,15 +11,14 @@ from whyscan.encoders.features import Features
 from whyscan.encoders.look import Look
 from whyscan.encoders.sentences import TextModel
 from whyscan.explain.account import Word
-from whyscan.explain.heat import Heat, patch_effects
-from whyscan.explain.reference import tamed, usual_patches
+from whyscan.explain.heat import Heat, heat_against
 
 
 def answer_heat(score: Callable[[Questions], Array], asked: Questions, reference: Weights, look: Look) -> Heat:
     def of_images(rows: Features) -> Array:
         return score(replace(asked, images=rows, image=np.arange(len(rows)), sentence=np.zeros(len(rows), int)))
 
-    return Heat.of(patch_effects(reference, look, usual_patches(reference, tamed(look.patches), 0), of_images), look)
+    return heat_against(reference, look, 0, of_images)
 
 
 def question_words(score: Callable[[Questions], Array], asked: Questions, text: TextModel) -> list[Word]:

@@ -6,8 +6,8 @@ from whyscan.arrays import Array, Weights
 from whyscan.classify.head import Head
 from whyscan.encoders.features import Features
 from whyscan.encoders.look import Look
-from whyscan.explain.heat import Heat, mean_image, patch_effects
-from whyscan.explain.reference import tamed, usual_patches
+from whyscan.explain.heat import Heat, heat_against, mean_image, patch_effects
+from whyscan.explain.reference import tamed
 from whyscan.knowledge.detectors import detector_logits
 
 
@@ -25,7 +25,7 @@ def verdict_heat(head: Head, reference: Weights, look: Look, label: int, against
         logits = head.logits(rows)
         return logits[:, label] - logits[:, against] + detector_logits(head.detector_weights, rows) @ slopes
 
-    return Heat.of(patch_effects(reference, look, usual_patches(reference, tamed(look.patches), against), score), look)
+    return heat_against(reference, look, against, score)
 
 
 def finding_heats(head: Head, reference: Weights, look: Look, concepts: list[int]) -> list[Heat]:

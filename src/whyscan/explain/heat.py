@@ -15,11 +15,12 @@ from PIL import Image, ImageFilter
 from whyscan.arrays import Array, Weights
 from whyscan.encoders.features import Features, region_index, region_shares, standardized
 from whyscan.encoders.look import Look, Sight
-from whyscan.explain.reference import tamed
+from whyscan.explain.reference import rarity, tamed, usual_patches
 from whyscan.learn.kernel import joined
 
 SMOOTHING = 0.8  # patches
 HOTTEST = 0.1
+FULL_DETAIL = 0.5  # of what the busiest tenth of the patches have
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,13 @@ def mean_image(reference: Weights, like: Features) -> Features:
     return replace(like, **_parted(reference["centre"][None], like))
 
 
+def heat_against(reference: Weights, look: Look, rival: int, score: Callable[[Features], Array]) -> Heat:
+    """With the usual patches of one class. A patch that is rare in all classes counts for more."""
+    patches = tamed(look.patches)
+    effects = patch_effects(reference, look, usual_patches(reference, patches, rival), score)
+    return Heat.of(effects * rarity(reference, patches), look)
+
+
 def patch_effects(reference: Weights, look: Look, usual: Array, score: Callable[[Features], Array]) -> Array:
     """(patches, ...): the fall in `score`, which takes many rows, for each patch that is swapped for its `usual`."""
     own, patches = look.features, tamed(look.patches)
@@ -82,8 +90,8 @@ def _parted(rows: Array, like: Features) -> dict[str, Any]:
 
 
 def _detail(seen: Image.Image, side: int) -> Array:
-    """(side, side): 0 for a patch that blurring would leave as it is, and above a half for most others."""
+    """(side, side): 0 for a patch that blurring would leave as it is, and 1 for one with a fair amount of detail."""
     blurred = seen.filter(ImageFilter.GaussianBlur(seen.width / side / 2))
     change = np.abs(np.asarray(seen, np.float32) - np.asarray(blurred)).mean(axis=2)
-    roots = np.asarray(Image.fromarray(change).resize((side, side), Image.Resampling.BOX)) ** 0.5
-    return roots / (roots + np.quantile(roots, 0.9) / 2**0.5 + 1e-3)
+    detail = np.asarray(Image.fromarray(change).resize((side, side), Image.Resampling.BOX))
+    return (detail / (FULL_DETAIL * np.quantile(detail, 0.9) + 1e-3)).clip(max=1)

@@ -11,7 +11,7 @@ from whyscan.learn.kernel import Space, joined, squared_distances
 KINDS = 32  # of patch, in a class
 FEWEST_IN_A_KIND = 4  # patches, so that none is kept as it is
 SOFTNESS = 0.15  # of the match between a patch and the kinds
-PLAIN_SHARE = 0.3  # of the class's mean patch, without which a lesion that both classes can show would vanish
+PLAIN_SHARE = 0.4  # of the class's mean patch, without which a lesion that both classes can show would vanish
 MOST_ROWS, RANK, PENALTY = 1000, 128, 1.0
 MOST_IMAGES, MOST_OF_A_CLASS, FEWEST_OF_A_CLASS = 32, 8, 2
 
@@ -45,6 +45,13 @@ def usual_patches(reference: Weights, patches: Array, label: int) -> Array:
     shares = np.exp((distances.min(axis=1, keepdims=True) - distances) / SOFTNESS)
     shares *= (1 - PLAIN_SHARE) / shares.sum(axis=1, keepdims=True)
     return (shares + PLAIN_SHARE / kinds.shape[1]) @ kinds
+
+
+def rarity(reference: Weights, patches: Array) -> Array:
+    """For each patch, its distance from the nearest kind in any class, with a mean of about 1."""
+    kinds = np.concatenate([own for name, own in reference.items() if name.startswith("kinds")], axis=1)
+    distances = squared_distances(_shape(patches), _shape(kinds.astype(np.float32))).min(axis=1).clip(min=1e-9)
+    return np.sqrt(distances / distances.mean())
 
 
 def tamed(patches: Array) -> Array:

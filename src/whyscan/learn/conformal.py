@@ -11,7 +11,7 @@ Reason: TypeAlias = Literal["unfamiliar question", "unfamiliar image", "rare que
 
 COVERAGE = 0.99
 # A class with this probability is never ruled out, however well its few held-out images did. That only adds coverage.
-HIGHEST_THRESHOLD = 0.2
+HIGHEST_THRESHOLD = 0.1
 
 
 def threshold(own: Array) -> float:

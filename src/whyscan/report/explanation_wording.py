@@ -9,8 +9,8 @@ from whyscan.report.trust_wording import doubt
 from whyscan.report.wording import probability
 
 NOTABLE = 0.1  # in log-odds: a tenth more or less likely
-SPREAD_OUT = 0.25  # of a heat map, in its hottest tenth
 MOST_UNVERIFIED = 8
+CASES = "Training cases"
 NODES = "Attention is no finding, and no part of the sum."
 
 
@@ -44,7 +44,7 @@ def tables(account: Account, *, private: bool) -> dict[str, list[Row]]:
     ]
     guesses.sort(key=lambda row: -abs(row.value))
     if rest := guesses[MOST_UNVERIFIED:]:
-        guesses[MOST_UNVERIFIED:] = [Row(f"{len(rest):,} more", "", sum(row.value for row in rest))]
+        guesses[MOST_UNVERIFIED:] = [Row(f"{len(rest):,} more", "", total(rest))]
     cases = [Row(case.name, _about(case, private), case.value) for case in account.cases]
     left = {one.kind: Row(one.name, "", one.value) for one in account.contributions}
     found = {
@@ -52,19 +52,27 @@ def tables(account: Account, *, private: bool) -> dict[str, list[Row]]:
             Row(one["name"], _seen(one["present"], one["probability"]), values[one["name"]]) for one in findings
         ],
         "Unverified concepts, which are not findings": guesses,
-        "The nearest training cases, for and against": cases + ([left["other_cases"]] if "other_cases" in left else []),
+        CASES: cases + ([left["other_cases"]] if "other_cases" in left else []),
         "The rest": [left["appearance"], *[Row("the classes' own offset", "", account.base)] * bool(account.base)],
     }
     return {heading: rows for heading, rows in found.items() if rows}
 
 
+def total(rows: list[Row]) -> float:
+    return sum(row.value for row in rows)
+
+
+def longest(tables: dict[str, list[Row]], score: float) -> float:
+    """Of the bars. Single cases get none, since theirs would dwarf the rest."""
+    parts = [row.value for heading, rows in tables.items() if heading != CASES for row in rows]
+    return max(map(abs, [*parts, *map(total, tables.values()), score, 0.01]))
+
+
 def heat_line(account: Account) -> str:
     if not (account.heat.grid > 0).any():
         return "No place in the image speaks for this by itself."
-    share = f"The outlined tenth holds {account.heat.focus:.0%} of the heat"
-    return share + (
-        ": the evidence is spread out, so read no lesion into it." if account.heat.focus < SPREAD_OUT else "."
-    )
+    share = f"The outlined tenth holds {account.heat.focus:.0%} of the heat."
+    return f"{share} It marks what the model used, which need not be a lesion."
 
 
 def signed(value: float) -> str:
