@@ -272,7 +272,7 @@ def test_a_question_borrows_no_confidence_from_the_others(estimator):
         ("red", "ok", True),
         ("broken", "unsure", False),
         ("red inside out", "unsure", False),
-        ("lucky", "ok", False),
+        ("lucky", "unsure", False),
     ]:
         replies = model.ask_all([(picture(colour, 99), f"Is the picture {question}?") for colour in COLOURS])
         assert [(reply.status, reply.probability > 0.8) for reply in replies] == [(status, sure)] * 3, question

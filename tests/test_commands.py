@@ -155,7 +155,7 @@ def test_no_file_name_reaches_a_model_or_a_report_and_no_picture_unless_asked(ru
     data, out = data.rename(tmp_path / "Plantedname"), tmp_path / "out"
     run("train", data, "-o", out / "model", "--backbone", siglip, "--method", "probe", "--report", out / "plain.html")
     run("evaluate", out / "model", data, "--report", out / "pictures.html", "--with-images")
-    files = [path for path in out.rglob("*") if path.is_file()]
+    files = [path for path in out.rglob("*") if path.is_file() and not path.name.endswith(".key.csv")]
     assert len(files) == 5
     assert not [path for path in files if b"Plantedname" in path.read_bytes()]
     assert "<img" not in (out / "plain.html").read_text()

@@ -10,7 +10,7 @@ from whyscan.classify.contract import made_up_task
 from whyscan.classify.head import Head
 from whyscan.classify.keep_cases import KeepCases
 from whyscan.encoders.features import Features
-from whyscan.evaluate.cross_validation import out_of_fold
+from whyscan.evaluate.cross_validation import judgements, out_of_fold
 from whyscan.knowledge.detectors import detect, learn_detectors
 from whyscan.learn.examples import Examples
 from whyscan.learn.metrics import auroc
@@ -101,7 +101,8 @@ def test_ticks_that_give_the_label_away_do_not_raise_a_cross_validated_score():
     examples, _ = planted(120, 0)
     labels = np.random.default_rng(0).permutation(examples.labels)
     leaky = replace(examples, labels=labels, ticks=labels[:, None].astype(float))
-    shares, _ = out_of_fold(KeepCases(head_weight=0), replace(made_up_task(2), by_name=BY_NAME), leaky)
+    folds = out_of_fold(KeepCases(head_weight=0), replace(made_up_task(2), by_name=BY_NAME), leaky)
+    shares = np.array([one.probabilities for one in judgements(folds)])
     assert np.mean(shares.argmax(1) == labels) < 0.65
 
 
@@ -111,5 +112,7 @@ def test_a_taught_finding_that_bears_on_the_class_moves_the_verdict():
     task = replace(made_up_task(2), by_name=BY_NAME)
     head = Head.train(KeepCases(head_weight=0), task, replace(examples, labels=labels, ticks=finding[:, None] * 1.0))
     new = planted(50, 1)[0].features
-    without, given = (head.probabilities(new, np.full((50, 1), tick))[:, 1] for tick in (False, True))
+    without, given = (
+        np.array([one.probabilities[1] for one in head.judge(new, np.full((50, 1), tick))]) for tick in (0, 1)
+    )
     assert np.mean(without < 0.5) > 0.9 < np.mean(given > 0.5)

@@ -14,7 +14,7 @@ from whyscan.classify.method import Trained
 from whyscan.classify.probe import Probe
 from whyscan.classify.registry import METHODS, make_method
 from whyscan.encoders.features import Features
-from whyscan.evaluate.cross_validation import out_of_fold
+from whyscan.evaluate.cross_validation import judgements, out_of_fold
 from whyscan.knowledge.detectors import name_directions
 from whyscan.learn.examples import Examples
 
@@ -152,7 +152,8 @@ def test_labels_drawn_at_random_for_each_patient_cross_validate_at_chance():
     features, labels = noise(60)[patients], (np.random.default_rng(0).permutation(60) % 2)[patients]
 
     def accuracy(groups):
-        shares, _ = out_of_fold(KeepCases(steps=20), made_up_task(2), Examples(features, labels, groups))
+        folds = out_of_fold(KeepCases(steps=20), made_up_task(2), Examples(features, labels, groups))
+        shares = np.array([one.probabilities for one in judgements(folds)])
         return np.mean(shares.argmax(1) == labels)
 
     assert accuracy(patients) < 0.67

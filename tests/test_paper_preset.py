@@ -37,6 +37,12 @@ def test_both_encoders_learn_and_the_model_folder_holds_them(run, paper, questio
         )
     shutil.rmtree(swin)
     assert run("evaluate", tmp_path / "m", questions, "--json").json["accuracy"] >= 0.9
+    image = questions.parent / "pictures-1" / "red" / "0.png"
+    asking = tmp_path / "m", image, "What colour is it?", "--json"
+    found, reply = run("explain", *asking, "--heatmap", tmp_path / "heat.npy").json, run("ask", *asking).json
+    assert found["score"] == pytest.approx(np.log(reply["probability"] / reply["alternatives"][0]["probability"]), 1e-3)
+    heat = np.load(tmp_path / "heat.npy")
+    assert (heat.shape, np.ptp(heat) > 0, len(found["nodes"])) == ((40, 48), True, 5)
 
 
 def test_a_killed_run_goes_on_to_the_same_model_and_no_other_run_takes_its_checkpoint(run, paper, cache, tmp_path):

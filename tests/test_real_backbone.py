@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import transformers
-from tiny import picture
+from tiny import picture, scan
 
-from whyscan import load
+from whyscan import load, read_image
 from whyscan.encoders.backbone import Backbone
 from whyscan.settings import DEFAULT_BACKBONE
 
@@ -65,6 +65,23 @@ def test_the_demos_findings_are_taught_from_sixteen_images_and_are_right(demo):
     scores = json.loads(whyscan("evaluate", demo[0] / "model", demo[0] / "images", *options))["annotated"]["concepts"]
     assert [(score["n"], score["accuracy"] >= 0.9) for score in scores] == [(40, True)] * 3
     assert len(re.findall(r"taught +[\d.]+ +8 yes, 8 no", demo[1])) == 3
+
+
+def test_the_demos_heat_lies_in_the_lesion_and_a_scan_is_unfamiliar(demo):
+    model = load(demo[0] / "model")
+    for image in sorted(demo[0].glob("images/test/*/*"))[::8]:
+        pixels, heat = np.asarray(read_image(image), float), model.explain(image).heatmap
+        assert np.abs(pixels.reshape(-1, 3)[heat.argmax()] - np.median(pixels[:16], axis=(0, 1))).max() > 40, image
+    assert model.predict_status([image, scan(0)]).tolist() == ["ok", "unfamiliar"]
+    assert "Finding: a blue patch" in (demo[0] / "explanation.html").read_text("utf-8")
+    assert "does better than random" in (demo[0] / "report.html").read_text("utf-8")
+
+
+def test_explain_works_offline_and_imports_nothing_heavy(demo, tmp_path):
+    image = min(demo[0].glob("images/test/suspicious/*"))
+    said, imported = offline("explain", demo[0] / "model", image, "-o", tmp_path / "page.html", "--device", "cpu")
+    assert said.startswith("The model says suspicious")
+    assert not imported & (HEAVY | {"matplotlib"})
 
 
 def test_the_demo_answers_a_question_in_new_words(demo):

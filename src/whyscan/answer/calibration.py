@@ -13,7 +13,7 @@ from whyscan.answer.method import AnswerMethod
 from whyscan.arrays import Array
 from whyscan.data.wording import answer_key
 from whyscan.learn.calibration import fit_top_temperature, probabilities
-from whyscan.learn.conformal import threshold
+from whyscan.learn.conformal import ceiling, threshold
 
 HOPELESS = 0.05  # is added to a probability, so that the questions that no method gets near have little say
 FEWEST_TO_SHARPEN = 20  # held-out questions of one topic. With fewer, it can only become less confident than the rest
@@ -24,6 +24,7 @@ class Tried:
     """A training question, answered by a head that has seen nothing of its group."""
 
     row: int
+    image: int
     truth: str
     head: Head
     """Without its weights."""
@@ -57,17 +58,18 @@ def calibrate(method: AnswerMethod, tried: Sequence[Tried]) -> tuple[Temperature
             topics |= _by_topic(own, found[form]) if status == "ok" else {}
         pairs[status] = Pair(**found)
     temperatures = Temperatures(ok=pairs["ok"], unsure=pairs["unsure"], topics=topics)
-    return temperatures.model_copy(update={"thresholds": _thresholds(tried, temperatures)}), fit
+    return temperatures.model_copy(update=_thresholds(tried, temperatures)), fit
 
 
-def _thresholds(tried: Sequence[Tried], temperatures: Temperatures) -> dict[str, float]:
+def _thresholds(tried: Sequence[Tried], temperatures: Temperatures) -> dict[str, object]:
     """From the questions that could be `ok`, and whose true answer was among the choices."""
     chances = defaultdict(list)
     for one in tried:
         if one.ranking.standing.status == "ok" and one.place is not None:
             head = replace(one.head, temperatures=temperatures)
             chances[answer_key(one.truth)].append(head.probabilities(one.ranking)[one.place])
-    return {key: threshold(np.array(own)) for key, own in chances.items()}
+    highest = ceiling(len({one.image for one in tried}))
+    return {"thresholds": {key: threshold(np.array(own), highest) for key, own in chances.items()}, "ceiling": highest}
 
 
 def _by_topic(tried: Sequence[Tried], usual: float) -> dict[str, float]:

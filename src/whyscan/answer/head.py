@@ -16,7 +16,7 @@ from whyscan.arrays import Array, Weights
 from whyscan.data.wording import answer_key
 from whyscan.errors import WhyscanError
 from whyscan.learn.calibration import probabilities
-from whyscan.learn.conformal import HIGHEST_THRESHOLD, Reason
+from whyscan.learn.conformal import Reason
 from whyscan.learn.familiarity import fit_familiarity, is_familiar
 
 ROWS_AT_ONCE = 256
@@ -108,10 +108,10 @@ class Head:
         return temperatures.topics.get(standing.topic, usual) if standing.status == "ok" else usual
 
     def candidates(self, ranking: Ranking) -> list[str]:
-        """The conformal set. An answer that no held-out question had is ruled out as late as any may be."""
-        known = self.temperatures.thresholds if self.temperatures else {}
+        """The conformal set."""
+        known = self.temperatures or usual_temperatures(self.method)
         chances = zip(ranking.answers, self.probabilities(ranking), strict=False)
-        return [answer for answer, chance in chances if chance >= known.get(_key(answer), HIGHEST_THRESHOLD)]
+        return [answer for answer, chance in chances if chance >= known.thresholds.get(_key(answer), known.ceiling)]
 
     def reason(self, ranking: Ranking) -> Reason | None:
         """Why the status is not `ok`."""
@@ -124,7 +124,7 @@ class Head:
         if self.temperatures is None:
             return "uncalibrated"
         alone = self.candidates(ranking) == [ranking.answers[0]]
-        return None if alone and self.probabilities(ranking)[1:].sum() < HIGHEST_THRESHOLD else "rivals"
+        return None if alone and self.probabilities(ranking)[1:].sum() < self.temperatures.ceiling else "rivals"
 
     @cached_property
     def scorer(self) -> Scorer:

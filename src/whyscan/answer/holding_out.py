@@ -37,7 +37,7 @@ def train_head(
             rankings = replace(head, method=variant).rank(unseen)
             light = replace(head, method=variant, weights={}, familiarity={})
             own += [
-                Tried(row, answers[row], light, ranking, guess)
+                Tried(row, int(questions.image[row]), answers[row], light, ranking, guess)
                 for row, ranking, guess in zip(rows, rankings, blind, strict=True)
             ]
         if method.folds is None and len(tried[0]) >= ENOUGH_HELD_OUT:

@@ -12,7 +12,7 @@ from whyscan.encoders.features import Features
 from whyscan.errors import WhyscanError
 from whyscan.knowledge.detectors import Detector, detect, learn_detectors, within_reach
 from whyscan.learn.calibration import calibrate, probabilities
-from whyscan.learn.conformal import Reason, Status, coverage, status_for, threshold
+from whyscan.learn.conformal import Reason, Status, ceiling, coverage, status_for, threshold
 from whyscan.learn.examples import Examples
 from whyscan.learn.familiarity import fit_familiarity, is_familiar
 
@@ -87,7 +87,9 @@ class Head:
         calibration = Calibration(
             temperature=found.temperature,
             offsets=found.offsets.tolist(),
-            thresholds=tuple(threshold(own[examples.labels == label]) for label, own in enumerate(shares.T)),
+            thresholds=tuple(
+                threshold(own[examples.labels == label], ceiling(len(examples))) for label, own in enumerate(shares.T)
+            ),
             coverage=coverage(examples.fewest_groups),
         )
         return cls(method, task, trained.weights, calibration, familiarity, trained.chosen)

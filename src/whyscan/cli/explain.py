@@ -43,6 +43,7 @@ def explain(
     from whyscan.api.model import Model
     from whyscan.api.models import open_model
     from whyscan.data.wording import check_question
+    from whyscan.images.read import is_image
     from whyscan.outputs import check_files, key_of
 
     given, runtime = _given(corrections or []), Runtime(device, precision, not no_cache)
@@ -52,7 +53,7 @@ def explain(
         raise WhyscanError("--with-images puts the similar cases' pictures on a page. Name one with -o.")
     loaded = open_model(model, method, backbone, concept_model, captions)
     reading = loaded.description.reading.but(series, slice, window)
-    inputs = [image, *image.rglob("*.dcm"), *loaded.own_files]
+    inputs = [image, *filter(is_image, filter(Path.is_file, image.rglob("*"))), *loaded.own_files]
     check_files([output, output and key_of(output), heatmap], inputs, model=model, force=force)
     try:
         if isinstance(loaded, Model):

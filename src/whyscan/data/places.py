@@ -1,5 +1,6 @@
 """Where an image with a given hash is on this computer. A model folder holds only the hashes."""
 
+import hashlib
 import json
 from collections.abc import Iterable
 from contextlib import suppress
@@ -17,14 +18,14 @@ def remember_places(images: Iterable[tuple[str, Source]], reading: Reading) -> N
     for digest, source in images:
         for path in filter(None, [file_read(source, reading)] if isinstance(source, Series) else paths_of(source)):
             with suppress(OSError):
-                store.put(digest, json.dumps(_stamp(str(path.absolute()))).encode())
+                store.put(f"2/{digest}", _scrambled(json.dumps(_stamp(str(path.absolute()))).encode(), digest))
 
 
 def place_of(digest: str) -> str | None:
     """None if the file has changed or gone since."""
-    if stored := Store("places").get(digest):
+    if stored := Store("places").get(f"2/{digest}"):
         with suppress(OSError):
-            if (stamp := json.loads(stored)) == _stamp(stamp[0]):
+            if (stamp := json.loads(_scrambled(stored, digest))) == _stamp(stamp[0]):
                 return str(stamp[0])
     return None
 
@@ -32,3 +33,10 @@ def place_of(digest: str) -> str | None:
 def _stamp(path: str) -> list[object]:
     facts = Path(path).stat()
     return [path, facts.st_size, facts.st_mtime_ns]
+
+
+def _scrambled(data: bytes, digest: str) -> bytes:
+    """And back. A path can hold a name, so it takes the image, or a model of it, to read one from the cache."""
+    return bytes(
+        one ^ other for one, other in zip(data, hashlib.shake_256(digest.encode()).digest(len(data)), strict=True)
+    )

@@ -35,7 +35,7 @@ class Heat:
         """A blank patch only repeats what it has read in others, so it counts for less."""
         side = math.isqrt(len(values))
         near = np.exp(-0.5 * ((np.arange(side) - np.arange(side)[:, None]) / SMOOTHING) ** 2)
-        near /= near.sum(axis=1, keepdims=True)
+        near /= near.sum(axis=1).max()  # the same for all places, or a corner would gain on the rest
         return cls((near @ (values.reshape(side, side) * _detail(look.seen, side)) @ near.T).astype("f4"), look.box)
 
     def at(self, size: tuple[int, int]) -> Array:

@@ -10,14 +10,20 @@ Status: TypeAlias = Literal["ok", "unsure", "unfamiliar"]
 Reason: TypeAlias = Literal["unfamiliar question", "unfamiliar image", "rare question", "uncalibrated", "rivals"]
 
 COVERAGE = 0.99
-# A class with this probability is never ruled out, however well its few held-out images did. That only adds coverage.
-HIGHEST_THRESHOLD = 0.1
 
 
-def threshold(own: Array) -> float:
+def ceiling(held_out: int) -> float:
+    """A class with this probability is never ruled out, however well its own few images did. That only adds coverage.
+
+    It is higher for a handful of cases, since their calibration keeps all probabilities away from 0.
+    """
+    return min(0.25, max(0.1, 3 / max(held_out, 1)))
+
+
+def threshold(own: Array, highest: float) -> float:
     """Below this probability a class is ruled out. `own` is what its held-out members gave it."""
     rank = max(1, int((1 - COVERAGE) * (len(own) + 1)))
-    return float(np.sort(np.append(own, 1))[rank - 1].clip(max=HIGHEST_THRESHOLD))
+    return float(np.sort(np.append(own, 1))[rank - 1].clip(max=highest))
 
 
 def coverage(groups: int) -> float:
