@@ -38,7 +38,7 @@ def bert(tmp_path_factory):
 @pytest.fixture(scope="session")
 def small(siglip, bert):
     """Options of `train` for a quick answerer."""
-    settings = (f"text_encoder={bert}", "steps=5", "width=16", "prompt_size=4", "folds=2")
+    settings = (f"text_encoder={bert}", "steps=5", "width=16", "prompt_size=4", "folds=4")
     return ["--backbone", siglip, *(word for setting in settings for word in ("--option", setting))]
 
 

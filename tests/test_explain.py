@@ -83,6 +83,9 @@ def test_a_training_image_is_its_own_nearest_case(model, data):
     found = whyscan.load(model).explain(image := data / "train" / "red" / "4.png")
     assert (found.cases[0].path, found.cases[0].label) == (str(image), "red")
     assert found.cases[0].likeness == pytest.approx(1, abs=1e-3)
+    assert "trained on this very image" in found.text
+    with pytest.raises(whyscan.WhyscanError, match="input"):
+        found.save(image, force=True)
 
 
 def test_a_word_of_keeps_prompt_is_worth_what_the_score_loses_without_it(siglip):
@@ -223,8 +226,10 @@ def test_an_answer_adds_up_to_what_ask_says(run, questions, small, tmp_path, opt
     run("train", questions, "-o", tmp_path / "m", *small, *options)
     asking = tmp_path / "m", questions.parent / "pictures-1" / "green" / "0.png", "What colour is it?", "--json"
     reply, found = run("ask", *asking).json, run("explain", *asking, "-o", tmp_path / "page.html").json
-    rival, parts = reply["alternatives"][0], {part["kind"]: part["value"] for part in found["contributions"]}
-    assert (found["label"], found["against"], found["status"]) == (reply["answer"], rival["answer"], reply["status"])
+    rival = next(other for other in reply["alternatives"] if other["answer"] == found["against"])
+    assert {case["question"] for case in found["cases"]} <= {"What colour is it?"}
+    parts = {part["kind"]: part["value"] for part in found["contributions"]}
+    assert (found["label"], found["status"]) == (reply["answer"], reply["status"])
     assert found["score"] == pytest.approx(np.log(reply["probability"] / rival["probability"]), abs=1e-4)
     assert found["base"] + sum(part["value"] for part in found["contributions"]) == pytest.approx(found["score"])
     has_network = "head_weight=0" not in options

@@ -77,10 +77,29 @@ def test_every_interface_says_unfamiliar_of_another_kind_of_image(run, siglip, a
     assert "prevalence of 50.0%" in (model / "README.md").read_text("utf-8")
 
 
-def test_without_a_calibration_nothing_is_ok(siglip):
-    images = [picture(colour, seed) for colour in ("red", "blue") for seed in range(2)]
-    model = whyscan.Classifier(backbone=str(siglip)).fit(images, [0, 0, 1, 1])
-    assert model.predict_status(images).tolist() == ["unsure"] * 4
+@pytest.mark.parametrize(("each", "status"), [(2, "unsure"), (7, "unsure"), (8, "ok")])
+def test_nothing_is_ok_with_fewer_than_eight_patients_a_class(siglip, each, status):
+    images = [picture(colour, seed) for colour in ("red", "blue") for seed in range(each)]
+    model = whyscan.Classifier(backbone=str(siglip), options={"head_weight": 0}).fit(images, [0] * each + [1] * each)
+    assert set(model.predict_status(images)) == {status}
+
+
+def test_a_question_that_was_never_asked_about_such_an_image_is_unfamiliar(siglip, bert):
+    rows = [
+        ((picture(colour, seed), question), answer)
+        for colour, question in (("red", "Is the cherry ripe?"), ("blue", "Is the sky clear?"))
+        for seed, answer in enumerate(["yes"] * 15 + ["no"])
+    ]
+    options = {"text_encoder": str(bert), "head_weight": 0}
+    model = whyscan.Answerer(backbone=str(siglip), options=options).fit(*zip(*rows, strict=True))
+    usual, strange = (model.ask(picture(colour, 99), "Is the cherry ripe?") for colour in ("red", "blue"))
+    assert (usual.status != "unfamiliar", strange.reason) == (True, "unfamiliar pair")
+
+
+def test_patients_with_images_in_both_classes_widen_the_balanced_interval_too():
+    labels, patients = np.tile([0, 1], 8), np.repeat([0, 1], 8)
+    found = score("ab", labels, np.eye(2)[labels], patients)
+    assert found.balanced_accuracy_interval == pytest.approx(found.accuracy_interval)
 
 
 def test_each_class_has_scikit_learns_sensitivity_and_specificity():
@@ -130,7 +149,7 @@ def test_interventions_tell_knowledge_that_carries_the_verdict_from_knowledge_th
         else dict.fromkeys(accuracies, 1)
     )
     assert accuracies == pytest.approx(expected, abs=0.15)
-    assert found.beats_random == useful
+    assert ({"none", "random"} <= found.beaten, bool(found.beaten)) == (useful, useful)
 
 
 def test_a_cross_validated_report_holds_what_a_paper_needs_and_no_path(run, siglip, tmp_path):

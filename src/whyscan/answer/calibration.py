@@ -68,8 +68,9 @@ def _thresholds(tried: Sequence[Tried], temperatures: Temperatures) -> dict[str,
         if one.ranking.standing.status == "ok" and one.place is not None:
             head = replace(one.head, temperatures=temperatures)
             chances[answer_key(one.truth)].append(head.probabilities(one.ranking)[one.place])
-    highest = ceiling(len({one.image for one in tried}))
-    return {"thresholds": {key: threshold(np.array(own), highest) for key, own in chances.items()}, "ceiling": highest}
+    images = len({one.image for one in tried})
+    found = {key: threshold(np.array(own), ceiling(images)) for key, own in chances.items()}
+    return {"thresholds": found, "images": images}
 
 
 def _by_topic(tried: Sequence[Tried], usual: float) -> dict[str, float]:

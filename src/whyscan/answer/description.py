@@ -24,8 +24,8 @@ class Temperatures(Part, frozen=True):
     """For the questions that have shown that they need their own."""
     thresholds: dict[str, float] = Field(default_factory=dict)
     """For each answer's key, the probability below which it is ruled out."""
-    ceiling: float = 0
-    """The same for any other answer, and for all the rivals together."""
+    images: int = 0
+    """How many were held out."""
 
 
 class GraphUsed(Part, frozen=True):

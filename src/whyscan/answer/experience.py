@@ -88,6 +88,11 @@ class Experience:
         """Of the answers, by key."""
         return {key: number for number, key in enumerate(self._keys)}
 
+    @cached_property
+    def topics(self) -> Array:
+        """Of the wordings."""
+        return np.array([*map(topic_of, self.texts)])
+
     def choices(self, text: str, vector: Array) -> Choices:
         form, topic, likeness = form_of(text), topic_of(text), self.vectors @ vector
         given = self._given.get(topic, {})
@@ -97,7 +102,7 @@ class Experience:
         most = np.sort(np.argpartition(likeness, -min(NEIGHBOURS, len(likeness)))[-NEIGHBOURS:])
         near = most[np.argsort(-likeness[most], kind="stable")].tolist()
         familiar = given or is_familiar(text, [self.texts[index] for index in near], float(likeness[near[0]]))
-        practised = len(set().union(*given.values())) >= FEWEST_TO_KNOW
+        practised = len(self.images_asked(topic)) >= FEWEST_TO_KNOW
         standing = Standing(
             "unfamiliar" if not (familiar and len(known)) else "ok" if practised else "unsure",
             bool(form.options),
@@ -105,6 +110,16 @@ class Experience:
             near[0],
         )
         return Choices(standing, known if len(known) or unknown else np.arange(len(self.answers)), unknown)
+
+    def answers_to(self, topic: str) -> list[int]:
+        return list(self._given.get(topic, {}))
+
+    def images_asked(self, topic: str) -> Array:
+        return self._images_asked.get(topic, np.empty(0, int))
+
+    @cached_property
+    def _images_asked(self) -> dict[str, Array]:
+        return {topic: np.array([*set().union(*given.values())]) for topic, given in self._given.items()}
 
     def out_of_reach(self) -> list[int]:
         """The training rows whose answer is never offered for their question."""
@@ -142,7 +157,7 @@ class Experience:
     @cached_property
     def _given(self) -> dict[str, dict[int, set[int]]]:
         """For each topic and each answer, the images."""
-        topics, found = list(map(topic_of, self.texts)), dict[str, dict[int, set[int]]]()
+        topics, found = self.topics.tolist(), dict[str, dict[int, set[int]]]()
         for own, answer, image in zip(self.sentence.tolist(), self.labels.tolist(), self.image.tolist(), strict=True):
             found.setdefault(topics[own], {}).setdefault(answer, set()).add(image)
         return found

@@ -16,8 +16,8 @@ from whyscan.arrays import Array, Weights
 from whyscan.data.wording import answer_key
 from whyscan.errors import WhyscanError
 from whyscan.learn.calibration import probabilities
-from whyscan.learn.conformal import Reason
-from whyscan.learn.familiarity import fit_familiarity, is_familiar
+from whyscan.learn.conformal import FEWEST_FOR_OK, Reason, ceiling
+from whyscan.learn.familiarity import distances_to_kept, fit_familiarity, is_near, is_near_one_of
 
 ROWS_AT_ONCE = 256
 MOST_RANKED = 200  # choices. Those below hold next to no probability
@@ -40,7 +40,8 @@ class Ranking:
     """The same of the second best."""
     standing: Standing
     support: Sequence[Support] = ()
-    familiar_image: bool = True
+    strange: Reason | None = None
+    """Whether the image is unfamiliar, as such or for this question."""
 
     @property
     def familiar(self) -> bool:
@@ -79,8 +80,8 @@ class Head:
                 cases = self.scorer.support(part, np.array([r.number if r.familiar else -1 for r in rankings]))
                 rankings = [replace(ranking, support=own) for ranking, own in zip(rankings, cases, strict=True)]
             if self.familiarity:
-                usual = is_familiar(self.familiarity, self.scorer.features(part))[part.image].tolist()
-                rankings = [replace(one, familiar_image=own) for one, own in zip(rankings, usual, strict=True)]
+                distances = distances_to_kept(self.familiarity, self.scorer.features(part))[part.image]
+                rankings = list(map(self._with_strangeness, rankings, distances))
             found += rankings
         return found
 
@@ -109,26 +110,37 @@ class Head:
 
     def candidates(self, ranking: Ranking) -> list[str]:
         """The conformal set."""
+        if not ranking.familiar:
+            return []
         known = self.temperatures or usual_temperatures(self.method)
         chances = zip(ranking.answers, self.probabilities(ranking), strict=False)
-        return [answer for answer, chance in chances if chance >= known.thresholds.get(_key(answer), known.ceiling)]
+        return [
+            answer for answer, chance in chances if chance >= known.thresholds.get(_key(answer), ceiling(known.images))
+        ]
 
     def reason(self, ranking: Ranking) -> Reason | None:
         """Why the status is not `ok`."""
         if not ranking.familiar:
             return "unfamiliar question"
-        if not ranking.familiar_image:
-            return "unfamiliar image"
+        if ranking.strange:
+            return ranking.strange
         if ranking.standing.status == "unsure":
             return "rare question"
-        if self.temperatures is None:
-            return "uncalibrated"
+        if self.temperatures is None or self.temperatures.images < FEWEST_FOR_OK:
+            return "few images"
         alone = self.candidates(ranking) == [ranking.answers[0]]
-        return None if alone and self.probabilities(ranking)[1:].sum() < self.temperatures.ceiling else "rivals"
+        return None if alone and self.probabilities(ranking)[1:].sum() < ceiling(self.temperatures.images) else "rivals"
 
     @cached_property
     def scorer(self) -> Scorer:
         return self.method.scorer(self.weights, self.device)
+
+    def _with_strangeness(self, ranking: Ranking, distances: Array) -> Ranking:
+        """Asked whether the lungs of a head scan are healthy, it would answer as for the likest chest."""
+        if not is_near(self.familiarity, distances[None])[0]:
+            return replace(ranking, strange="unfamiliar image")
+        usual = is_near_one_of(self.familiarity, distances, self.experience.images_asked(ranking.standing.topic))
+        return ranking if usual else replace(ranking, strange="unfamiliar pair")
 
     def _ranked(self, questions: Questions, scores: Array, unsupported: float) -> list[Ranking]:
         choices = list(map(self.experience.choices, questions.sentences.texts, questions.sentences.vectors))

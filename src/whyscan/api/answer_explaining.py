@@ -8,6 +8,7 @@ from whyscan.api.answer_model import AnswerModel
 from whyscan.api.explanation import Explanation
 from whyscan.arrays import Array
 from whyscan.data.places import place_of
+from whyscan.data.records import files_of
 from whyscan.encoders.look import Look
 from whyscan.explain.account import Node, SimilarCase, nearest_cases
 from whyscan.explain.answers import answer_heat, question_words
@@ -18,6 +19,7 @@ from whyscan.parallel import numpy_on_one_thread
 from whyscan.settings import Runtime
 
 MOST_NODES = 5
+HOPELESS = 0.01
 ANOTHER_ANSWER = "another answer"
 
 
@@ -32,7 +34,12 @@ def explain_answer(
             sight.features if isinstance(sight, Look) else sight.pixels[None], [0], [question], model.text
         )
         (ranking,) = head.rank(asked)
-        contrast, gap = _contrast(head, ranking), ranking.familiar * (ranking.scores[0] - ranking.scores[1])
+        scores = head.scorer(asked)[0]
+        rival, against, gap = _rival(head, ranking, scores)
+        answers = np.arange(len(scores))
+        contrast = (
+            ranking.familiar * (1.0 * (answers == ranking.number) - (answers == rival)) / head.temperature(ranking)
+        )
 
         def score(questions: Questions) -> Array:
             return head.scorer(questions) @ contrast
@@ -46,11 +53,11 @@ def explain_answer(
             heat = Heat.of(head.scorer.patch_parts(asked, contrast), sight)
     return Explanation(
         label=ranking.answers[0],
-        against=[*ranking.answers, ANOTHER_ANSWER][1],
+        against=against,
         probability=float(head.probabilities(ranking)[0]),
         reason=head.reason(ranking),
         candidates=head.candidates(ranking),
-        score=float(gap / head.temperature(ranking)),
+        score=float(ranking.familiar * gap / head.temperature(ranking)),
         base=0.0,
         by_concept=[],
         cases=cases,
@@ -60,16 +67,25 @@ def explain_answer(
         sight=sight,
         question=question,
         nodes=nodes,
+        trained_on=sight.digest in head.experience.digests,
         model=model.description,
+        files=files_of([source]),
     )
 
 
-def _contrast(head: Head, ranking: Ranking) -> Array:
-    """Takes a method's scores to the calibrated log-odds of the best answer against the next."""
-    answers = np.arange(len(head.experience.answers))
-    return (
-        ranking.familiar * (1.0 * (answers == ranking.number) - (answers == ranking.rival)) / head.temperature(ranking)
-    )
+def _rival(head: Head, ranking: Ranking, scores: Array) -> tuple[int, str, float]:
+    """Its number, its name and how far it is behind.
+
+    Where all others are hopeless, the second best to "Which modality?" may be an organ. Then it is the best of those
+    that training gave to this question.
+    """
+    known = head.experience
+    usual = [answer for answer in known.answers_to(ranking.standing.topic) if answer != ranking.number]
+    if usual and not ranking.standing.closed and head.probabilities(ranking)[1] < HOPELESS:
+        rival = max(usual, key=scores.__getitem__)
+        if scores[rival] <= ranking.scores[0]:
+            return rival, known.answers[rival], ranking.scores[0] - scores[rival]
+    return ranking.rival, [*ranking.answers, ANOTHER_ANSWER][1], ranking.scores[0] - ranking.scores[1]
 
 
 def _cases(
@@ -85,7 +101,10 @@ def _cases(
         path, question = place_of(digest) if find else None, known.texts[known.sentence[row]]
         return SimilarCase(row + 1, answer, float(likeness[index]), float(values[index]), digest, path, question)
 
-    return nearest_cases(likeness, values, known.labels[rows] == ranking.number, case), float(values.sum())
+    # "No" to another question is no evidence against "yes" to this one, so others are shown only for want of these.
+    same = (known.topics == ranking.standing.topic)[known.sentence[rows]]
+    shown = np.where(same | (not same.any()), values, 0)
+    return nearest_cases(likeness, shown, known.labels[rows] == ranking.number, case), float(values.sum())
 
 
 def _nodes(model: AnswerModel, asked: Questions) -> list[Node]:

@@ -13,6 +13,7 @@ from whyscan.classify.description import Description
 from whyscan.classify.head import Head
 from whyscan.classify.method import Parts
 from whyscan.data.places import place_of
+from whyscan.data.records import files_of
 from whyscan.data.table import column_key
 from whyscan.encoders.look import Look
 from whyscan.errors import WhyscanError, some
@@ -72,7 +73,9 @@ def explain(
         concepts=records,
         finding_heats={said.concepts[number].name: heat for number, heat in zip(seen, heats, strict=True)},
         before=None if unaided is None else Before(said.classes[unaided.argmax()], float(unaided.max())),
+        trained_on=look.digest in model.training_digests,
         model=said,
+        files=files_of([source]),
     )
 
 

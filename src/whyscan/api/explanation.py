@@ -1,6 +1,7 @@
 """An explanation as Python callers get it: it shows itself in a notebook, and saves itself as a page."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,6 +23,8 @@ CASE_SIDE = 224
 @dataclass(frozen=True, repr=False, eq=False)
 class Explanation(Account):
     model: Description | AnswerDescription = field(kw_only=True)
+    files: Sequence[Path] = ()
+    """Of the image. No page may replace them."""
 
     @property
     def text(self) -> str:
@@ -37,7 +40,7 @@ class Explanation(Account):
         from whyscan.report.page import write_explanation
 
         page, key = Path(file), key_of(Path(file))
-        check_files([page, key], [], force=force)
+        check_files([page, key], self.files, force=force)
         write_explanation(page, self.model, self, self._case_pictures() if with_images else None)
         rows = [(case.number, case.label, case.question, case.path, case.digest) for case in self.cases]
         write_csv(key, ("case", "label", "question", "path", "sha256"), rows)

@@ -25,6 +25,7 @@ from whyscan.errors import WhyscanError, count
 from whyscan.evaluate.leaks import conflicting_copies
 from whyscan.images.views import View
 from whyscan.knowledge.detectors import name_directions
+from whyscan.learn.conformal import FEWEST_FOR_OK
 from whyscan.learn.examples import Examples
 from whyscan.progress import log
 from whyscan.settings import Runtime
@@ -86,6 +87,8 @@ def fit(
             "That takes %d images in each class that are not of one patient, nor copies of one another.",
             FEWEST_TO_VALIDATE,
         )
+    elif not head.calibration.rules_out:
+        log.warning("Every verdict will be unsure. To be ok takes %d patients' images in each class.", FEWEST_FOR_OK)
     sizes = Counter(case.label for case in cases)
     description = Description(
         backbone=BackboneUsed.of(backbone),

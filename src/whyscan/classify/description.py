@@ -9,6 +9,7 @@ from whyscan.encoders.preprocess import Preprocessing
 from whyscan.images.reading import Reading
 from whyscan.knowledge.concepts import Concept
 from whyscan.knowledge.detectors import Detector
+from whyscan.learn.conformal import FEWEST_FOR_OK, coverage
 from whyscan.model_folder import HeldOutScore, Part
 
 
@@ -18,7 +19,11 @@ class Calibration(Part, frozen=True):
     thresholds: tuple[float, ...]
     """For each class, the probability below which it is ruled out."""
     coverage: float
-    """How often the true class is not ruled out, at least, for the class with the fewest groups."""
+    """How often the true class is not ruled out, for the class with the fewest groups."""
+
+    @property
+    def rules_out(self) -> bool:
+        return self.coverage >= coverage(FEWEST_FOR_OK)
 
 
 class Training(Part, frozen=True):

@@ -26,7 +26,7 @@ class Judgement:
     logits: Array
     """Calibrated."""
     candidates: Array | None
-    """The classes in the conformal set, the likeliest first. None without a calibration."""
+    """The classes in the conformal set, the likeliest first. None if there were too few images to rule any out."""
     familiar: bool
 
     @property
@@ -38,7 +38,7 @@ class Judgement:
         if not self.familiar:
             return "unfamiliar image"
         if self.candidates is None:
-            return "uncalibrated"
+            return "few images"
         return None if self.candidates.tolist() == [self.logits.argmax()] else "rivals"
 
     @property
@@ -133,7 +133,7 @@ class Head:
     def judge(self, features: Features, ticks: Array | None = None) -> list[Judgement]:
         logits = self.logits(self.with_concepts(features, ticks))
         candidates: Sequence[Array | None] = [None] * len(logits)
-        if self.calibration:
+        if self.calibration and self.calibration.rules_out:
             kept = probabilities(logits, 1) >= self.calibration.thresholds
             candidates = [
                 order[own[order]] for own, order in zip(kept, np.argsort(-logits, kind="stable"), strict=True)

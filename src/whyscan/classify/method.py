@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from whyscan.arrays import Array, Weights
+from whyscan.data.wording import without_each
 from whyscan.encoders.features import Features
 from whyscan.knowledge.concepts import Concept
 from whyscan.knowledge.prompts import class_prompt
@@ -51,7 +52,7 @@ class Task:
     def without_each_word(self, label: int, present: Sequence[str] = ()) -> tuple[list[str], Array]:
         """The words of a class's prompt, and the prompt's feature without each."""
         words = class_prompt(self.classes[label], self.modality, present).split()
-        return words, self.encode_text([" ".join(words[:place] + words[place + 1 :]) for place in range(len(words))])
+        return words, self.encode_text(without_each(words))
 
 
 @dataclass(frozen=True)

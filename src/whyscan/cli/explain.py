@@ -111,7 +111,7 @@ def _save(found: "Explanation", page: Path | None, heatmap: Path | None, with_im
 
 
 def _show(found: "Explanation") -> None:
-    from whyscan.report.explanation_wording import NODES, signed, tables, total
+    from whyscan.report.explanation_wording import CANCELLING, NODES, reads_words, signed, tables, total
 
     say(found.text + (f" This is {found.sight.slice}." if found.sight.slice else ""))
     if found.reason == "unfamiliar question":
@@ -121,7 +121,10 @@ def _show(found: "Explanation") -> None:
     for heading, rows in tables(found, private=True).items():
         say(f"{heading}: {signed(total(rows))}")
         say_table([(f"{signed(row.value):>6}", row.name, row.detail) for row in rows])
-    if words := [f"{one.word.rstrip(',')} {signed(one.importance)}" for one in found.words if round(one.importance, 2)]:
+    if found.cases:
+        say(CANCELLING)
+    if reads_words(found) and found.words:
+        words = [f"{one.word.rstrip(',')} {signed(one.importance)}" for one in found.words]
         say(f"Words: {', '.join(words)}")
     if found.nodes:
         say(f"Graph nodes attended to: {', '.join(node.name for node in found.nodes)}. {NODES}")

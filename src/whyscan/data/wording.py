@@ -52,6 +52,11 @@ def joined(some: list[str]) -> str:
     return re.sub(r"(?<!\d) | (?!\d)", "", " ".join(some))
 
 
+def without_each(some: list[str]) -> list[str]:
+    """A text for each word, that has all the others."""
+    return [" ".join(some[:place] + some[place + 1 :]) for place in range(len(some))]
+
+
 def plain_question(question: str) -> str:
     """What the text encoder reads: neither letter case nor a question mark changes an answer."""
     return name_key(question).strip(" ?.!")

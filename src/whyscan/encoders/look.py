@@ -13,6 +13,7 @@ from whyscan.images.read import Content, Slice
 
 @dataclass(frozen=True)
 class Sight:
+    digest: str
     picture: Image.Image
     """As a viewer shows it, but perhaps smaller."""
     size: tuple[int, int]
@@ -29,7 +30,9 @@ class Sight:
         width, height = picture.size
         left, top, right, bottom = prepare.box(width, height) or (0, 0, width, height)
         box = left / width, top / height, right / width, bottom / height
-        return cls(picture, content.stack.full_size(picture), content.slice, prepare.resized(picture), box)
+        return cls(
+            content.digest, picture, content.stack.full_size(picture), content.slice, prepare.resized(picture), box
+        )
 
     @property
     def seen(self) -> Image.Image:

@@ -33,8 +33,8 @@ class Interventions:
     scores: dict[str, Intervened]
     matters: bool
     """Whether any intervention changed any score at all."""
-    beats_random: bool
-    """By more than chance, in a paired test over groups."""
+    beaten: set[str]
+    """The kinds that ours beats by more than chance, in a paired test over groups."""
 
 
 def intervene(judged: Sequence[Judged], labels: Array, groups: Array, seed: int) -> Interventions:
@@ -47,9 +47,11 @@ def intervene(judged: Sequence[Judged], labels: Array, groups: Array, seed: int)
             logits = head.logits(told) if knows and kind != "ours" else ours
             right[kind][rows] = logits.argmax(axis=1) == labels[rows]
             matters |= not np.allclose(logits, ours, atol=1e-6)
-    gains = np.bincount(np.unique(groups, return_inverse=True)[1], 1.0 * right["ours"] - right["random"])
+    members = np.unique(groups, return_inverse=True)[1]
+    gains = {kind: np.bincount(members, 1.0 * right["ours"] - own) for kind, own in right.items()}
+    beaten = {kind for kind, own in gains.items() if own.sum() > Z_95 * np.linalg.norm(own)}
     scores = {kind: Intervened(float(own.mean()), interval(own, groups)) for kind, own in right.items()}
-    return Interventions(scores, matters, bool(gains.sum() > Z_95 * np.linalg.norm(gains)))
+    return Interventions(scores, matters, beaten)
 
 
 def _knowledge(features: Features, seed: int) -> dict[str, Features]:

@@ -40,7 +40,7 @@ class ClassScores(BaseModel, frozen=True):
 class Scores(Accuracies, frozen=True):
     """An unreadable image counts as wrong; `auroc` and `ece` cover the others."""
 
-    balanced_accuracy_interval: Interval
+    balanced_accuracy_interval: Interval | None
     auroc: float | None
     auroc_interval: Interval | None
     by_class: tuple[ClassScores, ...]
@@ -64,10 +64,13 @@ def score(classes: Sequence[str], labels: Array, probabilities: Array, groups: A
         _of_a_class(name, labels == label, read & (predicted == label), probabilities[:, label], groups)
         for label, name in enumerate(classes)
     ]
-    areas = [own.auroc_interval for own in by_class if own.auroc_interval]
+    recalls = [(own.sensitivity, own.sensitivity_interval) for own in by_class]
+    shared = np.unique([labels, groups], axis=1).shape[1] > len(np.unique(groups))  # a patient is in several classes
     return Scores(
-        balanced_accuracy_interval=_balanced_interval(by_class),
-        auroc_interval=np.mean(areas, axis=0).tolist() if areas else None,  # as if all erred together
+        balanced_accuracy_interval=_mean_interval(recalls, len(classes) if shared else 1),
+        auroc_interval=_mean_interval(
+            [(own.auroc, own.auroc_interval) for own in by_class], len(classes) if shared else 2
+        ),
         by_class=tuple(by_class),
         n=len(labels),
         accuracy=right.mean(),
@@ -104,8 +107,10 @@ def _of_a_class(name: str, member: Array, named: Array, scores: Array, groups: A
     )
 
 
-def _balanced_interval(by_class: Sequence[ClassScores]) -> Interval:
-    """The classes' own intervals, joined by the square root of their squares (Zou and Donner's MOVER)."""
-    known = np.array([(own.sensitivity, *own.sensitivity_interval) for own in by_class if own.sensitivity_interval])
-    below, above = np.linalg.norm(known[:, 1:] - known[:, :1], axis=0) / len(known)
+def _mean_interval(figures: Sequence[tuple[float | None, Interval | None]], together: int) -> Interval | None:
+    """Zou and Donner's MOVER, where a case bears on so many figures `together`. With all, it is the bounds' mean."""
+    if not len(known := np.array([(value, *bounds) for value, bounds in figures if bounds])):
+        return None
+    gaps = np.abs(known[:, 1:] - known[:, :1])
+    below, above = np.minimum(np.linalg.norm(gaps, axis=0) * together**0.5, gaps.sum(axis=0)) / len(known)
     return max(0, known[:, 0].mean() - below), min(1, known[:, 0].mean() + above)

@@ -84,6 +84,7 @@ class Account:
     question: str | None = None
     nodes: Sequence[Node] = ()
     before: Before | None = None
+    trained_on: bool = False
 
     @property
     def status(self) -> Status:
@@ -104,7 +105,18 @@ class Account:
         return self.heat.at(self.sight.size)
 
     def as_json(self) -> dict[str, Any]:
-        plain = ("label", "against", "status", "reason", "probability", "candidates", "score", "base", "concepts")
+        plain = (
+            "label",
+            "against",
+            "status",
+            "reason",
+            "probability",
+            "candidates",
+            "score",
+            "base",
+            "concepts",
+            "trained_on",
+        )
         records = ("contributions", "cases", "words", "nodes")
         slice = self.sight.slice
         return (

@@ -7,6 +7,7 @@ import numpy as np
 
 from whyscan.answer.questions import Questions
 from whyscan.arrays import Array, Weights
+from whyscan.data.wording import without_each
 from whyscan.encoders.features import Features
 from whyscan.encoders.look import Look
 from whyscan.encoders.sentences import TextModel
@@ -24,6 +25,6 @@ def answer_heat(score: Callable[[Questions], Array], asked: Questions, reference
 def question_words(score: Callable[[Questions], Array], asked: Questions, text: TextModel) -> list[Word]:
     """How far the score falls without each."""
     words = asked.sentences.texts[0].split()
-    texts = [" ".join(words[:place] + words[place + 1 :]) for place in range(len(words) + 1)]
+    texts = [*without_each(words), " ".join(words)]
     scores = score(Questions.encode(asked.images, [0] * len(texts), texts, text))
     return list(map(Word, words, (scores[-1] - scores[:-1]).tolist()))

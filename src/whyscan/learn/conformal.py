@@ -7,9 +7,12 @@ import numpy as np
 from whyscan.arrays import Array
 
 Status: TypeAlias = Literal["ok", "unsure", "unfamiliar"]
-Reason: TypeAlias = Literal["unfamiliar question", "unfamiliar image", "rare question", "uncalibrated", "rivals"]
+Reason: TypeAlias = Literal[
+    "unfamiliar question", "unfamiliar image", "unfamiliar pair", "rare question", "few images", "rivals"
+]
 
 COVERAGE = 0.99
+FEWEST_FOR_OK = 8  # held-out groups. With 3 or 5 a class, a set of one class is wrong a quarter of the time
 
 
 def ceiling(held_out: int) -> float:

@@ -10,6 +10,7 @@ MOST_KEPT, MOST_MEASURED = 512, 4096  # images
 NEIGHBOURS = 3
 USUAL = 0.98  # of training images
 MARGIN = 1.1  # and more for few groups, which show little of how images vary
+SPARSER = 1.2  # times the limit, among a part of the images
 
 
 def fit_familiarity(features: Features, groups: Array, seed: int) -> Weights:
@@ -29,14 +30,33 @@ def fit_familiarity(features: Features, groups: Array, seed: int) -> Weights:
     neighbours = int(np.isfinite(distances).sum(axis=1).min().clip(1, NEIGHBOURS))
     usual = np.quantile(np.nan_to_num(_nearest(distances, neighbours), posinf=0), USUAL)
     limit = max(usual, 1e-3) * (MARGIN + len(np.unique(groups)) ** -0.5)
-    return vars(space) | {"points": kept, "neighbours": np.array(neighbours), "limit": np.array(limit)}
+    return vars(space) | {
+        "points": kept,
+        "images": chosen[:MOST_KEPT],
+        "neighbours": np.array(neighbours),
+        "limit": np.array(limit),
+    }
 
 
 def is_familiar(weights: Weights, features: Features) -> Array:
-    """For each row. In float64, so that the batch has no say."""
+    """For each row."""
+    return is_near(weights, distances_to_kept(weights, features))
+
+
+def distances_to_kept(weights: Weights, features: Features) -> Array:
+    """(rows, kept images), squared. In float64, so that the batch has no say."""
     points = Space(weights["mean"], weights["scale"]).place(features).astype(float)
-    distances = squared_distances(points, weights["points"].astype(float))
+    return squared_distances(points, weights["points"].astype(float))
+
+
+def is_near(weights: Weights, distances: Array) -> Array:
     return _nearest(distances, int(weights["neighbours"])) <= weights["limit"]
+
+
+def is_near_one_of(weights: Weights, distances: Array, images: Array) -> bool:
+    """For one row, and some training images' numbers. True if too few of those were kept to say."""
+    own = distances[np.isin(weights["images"], images)]
+    return bool(len(own) < NEIGHBOURS or own.min() <= SPARSER * weights["limit"])
 
 
 def _nearest(distances: Array, neighbours: int) -> Array:

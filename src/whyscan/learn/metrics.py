@@ -9,10 +9,10 @@ CALIBRATION_BINS = 15
 
 
 def interval(right: Array, groups: Array) -> tuple[float, float]:
-    """A 95% interval for the share of `right`, resampling whole groups.
+    """A 95% interval for the share of `right`.
 
-    It is Wilson's interval, at the number of independent images that would vary as much as the resampled groups do.
-    The resamples' own percentiles would be 100% to 100% for a few images without a mistake.
+    It is Wilson's interval, at the number of independent images that would vary as much as these groups do.
+    A bootstrap's percentiles would be 100% to 100% for a few images without a mistake.
     """
     members = np.unique(groups, return_inverse=True)[1]
     sizes, hits, share = np.bincount(members), np.bincount(members, right), float(right.mean())

@@ -56,6 +56,7 @@ def model_facts(description: AnswerDescription) -> list[tuple[str, str]]:
             else "Calibrated on questions about held-out training images. They assume the prevalence that "
             "each answer has in training",
         ),
+        ("Status", "A reply is ok if every other answer is ruled out, and training asked the question of such images"),
     ]
 
 

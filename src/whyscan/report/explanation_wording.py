@@ -11,6 +11,7 @@ from whyscan.report.wording import probability
 NOTABLE = 0.1  # in log-odds: a tenth more or less likely
 MOST_UNVERIFIED = 8
 CASES = "Training cases"
+CANCELLING = "Single cases pull hard both ways and mostly cancel."
 NODES = "Attention is no finding, and no part of the sum."
 
 
@@ -31,7 +32,8 @@ def sentences(account: Account) -> list[str]:
     opening = "The model says"
     if before := account.before:
         opening = f"The model said {before.label} ({probability(before.probability)}). With your findings, it says"
-    return [*filter(None, [warning]), f"{opening} {verdict}", *_grounds(account)]
+    seen = ["It was trained on this very image."] * account.trained_on
+    return [*filter(None, [warning]), f"{opening} {verdict}", *seen, *_grounds(account)]
 
 
 def tables(account: Account, *, private: bool) -> dict[str, list[Row]]:
@@ -45,7 +47,7 @@ def tables(account: Account, *, private: bool) -> dict[str, list[Row]]:
     guesses.sort(key=lambda row: -abs(row.value))
     if rest := guesses[MOST_UNVERIFIED:]:
         guesses[MOST_UNVERIFIED:] = [Row(f"{len(rest):,} more", "", total(rest))]
-    cases = [Row(case.name, _about(case, private), case.value) for case in account.cases]
+    cases = [Row(case.name, _about(case, account, private), case.value) for case in account.cases]
     left = {one.kind: Row(one.name, "", one.value) for one in account.contributions}
     found = {
         "Findings": [
@@ -66,6 +68,11 @@ def longest(tables: dict[str, list[Row]], score: float) -> float:
     """Of the bars. Single cases get none, since theirs would dwarf the rest."""
     parts = [row.value for heading, rows in tables.items() if heading != CASES for row in rows]
     return max(map(abs, [*parts, *map(total, tables.values()), score, 0.01]))
+
+
+def reads_words(account: Account) -> bool:
+    """The default classifier does not."""
+    return bool(account.question) or account.by_all_cases is None
 
 
 def heat_line(account: Account) -> str:
@@ -89,16 +96,18 @@ def _grounds(account: Account) -> list[str]:
         "likeness to training cases": account.by_all_cases or 0,
         "the overall appearance of the image": account.contributions[-1].value,
     }
-    said = [f"That rests mostly on {max(shares, key=shares.__getitem__)}."]
+    said = [f"That rests mostly on {max(shares, key=shares.__getitem__)}."] * (account.score > NOTABLE)
     for heading, sign in (("For it", 1), ("Against it", -1)):
         if own := [f"{one.name} ({_state(shown[one.name])})" for one in findings if sign * one.value > NOTABLE]:
             said.append(f"{heading}: {some(own, 3)}.")
     return said
 
 
-def _about(case: SimilarCase, private: bool) -> str:
-    plain = f"{case.label}, {case.likeness:.0%} alike"
-    return "  ".join(filter(None, [case.question, plain, case.path])) if private else plain
+def _about(case: SimilarCase, account: Account, private: bool) -> str:
+    if private:
+        return "  ".join(filter(None, [case.question, f"{case.label}, {case.likeness:.0%} alike", case.path]))
+    named = account.question is None or case.label in (account.label, account.against)
+    return f"{case.label if named else 'another answer'}, {case.likeness:.0%} alike"
 
 
 def _seen(present: bool, share: float | None) -> str:

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -30,8 +30,13 @@ def address(picture: Image.Image, side: int | None = None, heat: Heat | None = N
 
 
 def _heated(pixels: np.ndarray, heat: Heat) -> np.ndarray:
-    """The hotter half is tinted, and the hottest tenth gets a line in black and white, which needs no colour."""
-    values = heat.at((pixels.shape[1], pixels.shape[0]))
+    """The hotter half is tinted, and the hottest tenth gets a line in black and white, which needs no colour.
+
+    What the model never saw is dimmed.
+    """
+    size = pixels.shape[1], pixels.shape[0]
+    values, seen = heat.at(size), replace(heat, grid=np.ones((1, 1), np.float32)).at(size) > 0
+    pixels = np.where(seen[..., None], pixels, pixels // 4 + 96)
     low, hot, high = np.quantile(heat.grid, [0.5, 1 - HOTTEST, 1]).clip(min=0)
     if high - low < 1e-9:
         return pixels

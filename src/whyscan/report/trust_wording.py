@@ -14,16 +14,17 @@ DOUBTS: dict[Reason | None, str] = {
     "unfamiliar image": "Unfamiliar: the image is unlike those of training, so there is no verdict to rely on.",
     "unfamiliar question": "No answer: the question is unfamiliar. Training had none like it, or none of its possible "
     "answers.",
+    "unfamiliar pair": "Unfamiliar: training never asked this about such an image, so there is no answer to rely on.",
     "rare question": "Unsure: training hardly asked this, if at all.",
-    "uncalibrated": "Unsure: the model had too few training images to know how often it is wrong.",
+    "few images": "Unsure: the model had too few training images to know how often it is wrong.",
     "rivals": "Unsure: {} cannot be ruled out.",
 }
 KNOWLEDGE = {
-    "none": "No finding and no caption",
+    "none": "No concept and no caption",
     "random": "Those of another image, drawn at random",
     "general": "The same for every image: what most of them show",
     "ours": "The image's own",
-    "reversed": "Each finding turned round",
+    "reversed": "Each concept turned round",
 }
 
 
@@ -32,10 +33,15 @@ def doubt(reason: Reason | None, label: object, candidates: Sequence[str]) -> st
 
 
 def status_table(reliance: Reliance) -> Sequence[tuple[str, ...]]:
-    return [("Status", "Cases", "Share", "Accuracy (95% interval)")] + [
-        (status, f"{own.n:,}", percent(own.share), with_interval(own.accuracy, own.accuracy_interval))
-        for status, own in reliance.by_status().items()
-    ]
+    unread = reliance.statuses == "unreadable"
+    return (
+        [("Status", "Cases", "Share", "Accuracy (95% interval)")]
+        + [
+            (status, f"{own.n:,}", percent(own.share), with_interval(own.accuracy, own.accuracy_interval))
+            for status, own in reliance.by_status().items()
+        ]
+        + [("unreadable", f"{unread.sum():,}", percent(unread.mean()), "")] * bool(unread.any())
+    )
 
 
 def class_table(scores: Scores) -> Sequence[tuple[str, ...]]:
@@ -59,8 +65,12 @@ def intervention_table(found: Interventions) -> Sequence[tuple[str, ...]]:
 
 
 def intervention_line(found: Interventions) -> str:
-    if found.beats_random:
-        return "Our knowledge does better than random knowledge, by more than chance: the verdicts rest on it."
-    if found.matters:
-        return "Random knowledge does as well as ours, within chance. Nothing here shows that the findings help."
-    return "Random knowledge does as well as ours: this model gives no weight to any concept or caption."
+    if not found.matters:
+        return "Random knowledge does as well as ours: this model gives no weight to any concept or caption."
+    if "random" not in found.beaten:
+        return "Random knowledge does as well as ours, or within chance of it. Nothing here shows that ours helps."
+    if "none" not in found.beaten:
+        return (
+            "Ours does better than random knowledge, but not than none: wrong knowledge harms, and ours is not needed."
+        )
+    return "Ours does better than random knowledge and than none, by more than chance: the verdicts rest on it."

@@ -112,15 +112,15 @@ def _trust(description: Description) -> list[tuple[str, str]]:
     if description.calibration is None:
         return [("Probabilities", "Not calibrated: a class had too few training images. So no verdict is ok")]
     each, covered = percent(1 / len(description.classes)), int(100 * description.calibration.coverage + 1e-6)
+    status = (
+        "A verdict is ok if every other class is ruled out. On images like those of training, the true class stays in "
+        f"{covered}% of the time or more, on average over training sets of this size"
+    )
     return [
         (
             "Probabilities",
             f"Calibrated on held-out training images. They assume a prevalence of {each} for each class: where one is "
             "rarer than that, its probability is too high",
         ),
-        (
-            "Status",
-            f"A verdict is ok if every other class is ruled out. On images like those of training, the true class is "
-            f"expected to stay in for at least {covered}% of each class",
-        ),
+        ("Status", status if description.calibration.rules_out else "No verdict is ok: a class had too few patients"),
     ]
