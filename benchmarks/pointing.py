@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from grad_cam import GradCam
 from measure import row, whyscan
-from PIL import Image
+from PIL import Image, ImageFilter
 from scipy.ndimage import binary_dilation, binary_fill_holes
 
 from whyscan import Classifier, load, read_image
@@ -48,21 +48,22 @@ def read_slake(folder: Path) -> dict[str, list[tuple[Path, str, str, np.ndarray]
     found = defaultdict(list)
     for split in ("train", "validate", "test"):
         rows = json.loads((folder / f"{split}.json").read_text("utf-8"))
-        for name in sorted({one["img_name"] for one in rows if one["q_lang"] == "en"}):
+        for name, site in sorted({one["img_name"]: one["location"] for one in rows if one["q_lang"] == "en"}.items()):
             image = folder / "imgs" / name
             size = Image.open(image).size
             if (file := image.with_name("mask.png")).exists():
                 levels = np.asarray(Image.open(file).convert("L").resize(size, Image.Resampling.NEAREST))
                 masks = {kind: np.isin(levels, values) for kind, values in LESIONS.items()}
                 kind = max(masks, key=lambda kind: masks[kind].sum())
-                found["masks"].append((image, split, kind if masks[kind].mean() > 2e-4 else "none", masks[kind]))
+                for task in ("heads" if site.startswith("Brain") else "bodies", "all sites in one model"):
+                    found[task].append((image, split, kind if masks[kind].mean() > 2e-4 else "none", masks[kind]))
             else:
                 ((kind, (left, top, width, height)),) = json.loads(image.with_name("detection.json").read_text())[
                     0
                 ].items()
                 mask = np.zeros(size[::-1], bool)
                 mask[int(top) : int(top + height), int(left) : int(left + width)] = True
-                found["boxes"].append((image, split, kind, mask))
+                found["X-ray boxes, 8 classes"].append((image, split, kind, mask))
     return found
 
 
@@ -71,21 +72,25 @@ def slake(name: str, images: list[tuple[Path, str, str, np.ndarray]], split: str
     paths = [path for path, own, _, _ in images if own == "train"]
     kinds = [kind for _, own, kind, _ in images if own == "train"]
     labels = ["lesion" if kind in LESIONS else kind for kind in kinds]
-    model, peer, found = Classifier().fit(paths, labels), GradCam(paths, labels), defaultdict(list)
-    for path, _, kind, mask in (image for image in images if image[1] == split and image[2] != "none"):
-        ours, theirs = model.explain(path).heatmap, peer.heatmap(read_image(path))
-        pointed = hits(ours, mask), hits(theirs, mask), mask[len(mask) // 2, mask.shape[1] // 2]
-        for group in ("all", *[kind] * (kind in LESIONS)):
-            found[group].append(pointed)
-    for group, own in found.items():
-        row(f"SLAKE's {name}: {group}", len(own), *np.sum(own, axis=0))
+    model, peer, found = Classifier().fit(paths, labels), GradCam(paths, labels), []
+    for path, _, _, mask in (image for image in images if image[1] == split and image[2] != "none"):
+        ours, picture = model.explain(path), read_image(path)
+        pointed = hits(ours.heatmap, mask), hits(peer.heatmap(picture), mask), mask[len(mask) // 2, mask.shape[1] // 2]
+        soft = picture.filter(ImageFilter.GaussianBlur(picture.width / 20))
+        shares = dict(
+            zip(model.classes_, model.predict_proba([np.where(mask[..., None], soft, picture)])[0], strict=True)
+        )
+        found.append((*pointed, ours.score, np.log(shares[ours.label] / shares[ours.against])))
+    *pointed, score, without = np.sum(found, axis=0)
+    row(f"SLAKE: {name}", len(found), *map(int, pointed), f"{without / score:.0%}")
 
 
 def main(folder: Path, split: str = "test") -> None:
-    row("Images", "n", "whyscan", "Grad-CAM", "The centre")
+    row("Images", "n", "whyscan", "Grad-CAM", "The centre", "Score left with the lesion blurred")
     for name, images in read_slake(folder).items():
         slake(name, images, split)
-    demo()
+    if split == "test":
+        demo()
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ import tempfile
 import time
 from pathlib import Path
 from statistics import median
+from timeit import timeit
 
 from measure import hardware, row, whyscan
 from PIL import Image
@@ -38,7 +39,7 @@ def accuracy(data: Path, model: Path) -> None:
     print(f"\n{data.name}: {trained.seconds:.0f} s, {max(trained.gigabytes, scored.gigabytes):.1f} GB, w = {weight}")
     print(
         trained.output,
-        {key: scored.json[key] for key in ("ece", "unsure", "unfamiliar", "unseen_answers", "seen_questions")},
+        {key: scored.json[key] for key in ("ece", "by_status", "unseen_answers", "seen_questions")},
     )
     row("Questions", "n", "Accuracy", "95% interval", "Blind")
     for name, part in ({"all": scored.json} | scored.json["parts"]).items():
@@ -79,6 +80,12 @@ def asking(slake: Path, model: Path, scratch: Path) -> None:
         ("Python, warm", median(times[2::2]), median(times[3::2])),
     ):
         row(name, f"{1000 * first:.0f} ms", f"{1000 * second:.0f} ms", f"{second / first:.2f}")
+    answerer.set_params(cache=False).ask(images[0], QUESTIONS[0])
+    asked, explained = (
+        1000 * median(timeit(lambda image=image, call=call: call(image, QUESTIONS[0]), number=1) for image in images)
+        for call in (answerer.ask, lambda *pair: answerer.explain(*pair).heatmap)
+    )
+    print(f"ask: {asked:.0f} ms. explain with its heat map: {explained:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -129,6 +129,7 @@ def edit(model, **changes):
         (lambda model: edit(model, classes=["red", "blue"]), "damaged"),
         (lambda model: edit(model, calibration={"temperature": -1}), "damaged"),
         (lambda model: edit(model, format_version=99), "upgrade whyscan"),
+        (lambda model: edit(model, format_version=1), "Train it again"),
         (lambda model: edit(model, method="zero-shot"), "damaged"),
     ],
 )

@@ -18,7 +18,7 @@ from whyscan.arrays import Weights
 from whyscan.errors import WhyscanError, first_problem, some
 from whyscan.outputs import beside, check_place
 
-FORMAT = 1
+FORMAT = 2
 DESCRIPTION, WEIGHTS, CARD = "model.json", "weights.safetensors", "README.md"
 # What a file manager leaves in any folder that it has shown.
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
@@ -114,6 +114,10 @@ def read_model(folder: Path) -> Saved:
         raise WhyscanError(
             f"The model {folder} has format {description['format_version']}, from a newer whyscan. "
             f"This one reads format {FORMAT}: upgrade whyscan."
+        )
+    if description["format_version"] < FORMAT:
+        raise WhyscanError(
+            f"The model {folder} is from before whyscan's first release, and has no statuses. Train it again."
         )
     try:
         data = (folder / WEIGHTS).read_bytes()
