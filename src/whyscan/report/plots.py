@@ -21,7 +21,7 @@ P = ParamSpec("P")
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#000000", "#cc79a7", "#e69f00")  # Okabe and Ito's
 LINES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 3)))
-MARKERS = "os^DvP"
+MARKERS = "ox^+s1"
 GREY = "#767676"
 LONGEST_NAME = 24
 STYLE = {
@@ -81,7 +81,7 @@ def coverage(axes: Axes, reliance: Reliance) -> None:
 def embedding(axes: Axes, points: Array, labels: Array, wrong: Array, classes: Sequence[str]) -> None:
     shown, (x, y) = np.unique(labels).tolist(), points.T
     marks = [
-        axes.scatter(x[labels == label], y[labels == label], s=14, c=colour, marker=marker, linewidths=0, alpha=0.8)
+        axes.scatter(x[labels == label], y[labels == label], s=16, c=colour, marker=marker, linewidths=1, alpha=0.8)
         for label, colour, marker in zip(shown, COLOURS, MARKERS, strict=False)
     ]
     marks.append(axes.scatter(x[wrong], y[wrong], s=70, facecolors="none", edgecolors="black", linewidths=0.7))
