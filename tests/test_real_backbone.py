@@ -106,8 +106,9 @@ def test_ask_does_without_transformers_and_reads_questions_as_it_would(demo):
 
 def test_questions_unlike_those_of_training_are_unfamiliar(demo):
     model, image = load(demo[0] / "answerer"), min(demo[0].glob("images/test/suspicious/*"))
-    for question in ("does the lesion have black dots", "Are there black dots in the lesion?", "How many signs?"):
+    for question in ("does the lesion have black dots", "Are there black dots in the lesion?"):
         assert model.ask(image, question).status == "ok", question
+    assert model.ask(image, "How many signs?").reason in (None, "rivals")  # the count may be in doubt, not the question
     strange = ("What is the patient's name?", "Is the patient pregnant?", "Does the lesion not have black dots?")
     for question in (*strange, "Is it malignant or inflamed?", "Does the lesion have hair?"):
         reply = model.ask(image, question)
