@@ -25,6 +25,7 @@ from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.features import Features
 from whyscan.encoders.image_encoder import open_encoder
 from whyscan.encoders.sentences import TextModel
+from whyscan.encoders.summaries import Regions
 from whyscan.images.reading import AS_SAVED
 from whyscan.knowledge.graph import read_graph
 from whyscan.settings import DEFAULT_BACKBONE, Runtime
@@ -40,7 +41,7 @@ def main() -> None:
     def encoded(split: str) -> tuple[Questions, list[str]]:
         cases = dataset.split(split)
         images, places = distinct(case.source for case in cases)
-        features = open_encoder(backbone, Runtime(), AS_SAVED, regions=True).encode(images)
+        features = open_encoder(backbone, Runtime(), AS_SAVED, Regions(backbone.facts)).encode(images)
         return Questions.encode(features, places, [case.question for case in cases], text), [c.label for c in cases]
 
     (questions, answers), (asked, truth) = encoded("train"), encoded("val")

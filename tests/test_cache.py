@@ -76,7 +76,7 @@ def test_a_damaged_engine_is_built_again(siglip, tmp_path, entries):
 
 def test_no_cache_stores_nothing_about_the_images(run, siglip, data, tmp_path, entries):
     run("train", data, "-o", tmp_path / "model", "--backbone", siglip, "--method", "probe", "--no-cache")
-    assert {path.name for path in (tmp_path / "cache").iterdir()} == {"backbones", "engines", "prompts"}
+    assert {path.name for path in (tmp_path / "cache").iterdir()} == {"backbones", "bases", "engines", "prompts"}
 
 
 def test_two_processes_share_an_empty_cache(siglip, tmp_path, entries):

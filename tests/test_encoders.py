@@ -3,10 +3,13 @@ import shutil
 
 import numpy as np
 import pytest
+import scipy.linalg
+import scipy.stats
 import torch
 import transformers
 from tiny import picture, save_tiny_text_encoder
 
+import whyscan
 from whyscan import WhyscanError
 from whyscan.arrays import unit
 from whyscan.encoders.backbone import Backbone, chosen_layers
@@ -15,6 +18,7 @@ from whyscan.encoders.image_encoder import ImageEncoder
 from whyscan.encoders.int8_session import Int8Engine
 from whyscan.encoders.quantize import Inputs, Linear
 from whyscan.encoders.sentences import TextModel
+from whyscan.encoders.summaries import Regions
 from whyscan.encoders.text_encoder import TextEncoder
 
 PICTURES = [picture("red", 0, (90, 50)), picture("blue", 1, (33, 77)), picture("green", 2, (20, 20))]
@@ -53,9 +57,31 @@ def test_regions_are_the_means_of_a_middle_blocks_standardized_patches(folder, p
     with torch.no_grad():
         third = model.vision_model(pixel_values=pixels, output_hidden_states=True).hidden_states[3][:, -16:]
     quarters = torch.nn.functional.avg_pool2d(torch.layer_norm(third, [32]).mT.reshape(3, 32, 4, 4), 2)
-    ours = ImageEncoder(backbone, EngineChoice.make("cpu", precision, regions=True)).encode(PICTURES)
+    ours = ImageEncoder(backbone, EngineChoice.make("cpu", precision), summary=Regions(backbone.facts)).encode(PICTURES)
     np.testing.assert_allclose(ours.coarse(2), quarters.flatten(2).mT, atol=within)
     np.testing.assert_array_equal(ours.layers, encode(folder, precision).layers)
+
+
+def test_a_texture_is_the_root_of_the_patches_covariance_under_a_bell(folder):
+    model, backbone = transformers.AutoModel.from_pretrained(folder), Backbone.open(str(folder))
+    encoder = ImageEncoder(backbone, EngineChoice.make("cpu", "float"))
+    pixels = torch.tensor(backbone.facts.preprocessing(PICTURES[0]))[None]
+    with torch.no_grad():
+        third = model.vision_model(pixel_values=pixels, output_hidden_states=True).hidden_states[3][0, -16:]
+    bell = scipy.stats.norm.pdf([0.125, 0.375, 0.625, 0.875], 0.5, 0.25)
+    placed = torch.layer_norm(third, [32]).numpy() @ encoder.summary.basis[1]
+    root = scipy.linalg.sqrtm(np.cov(placed.T, aweights=np.outer(bell, bell).ravel(), ddof=0))
+    np.testing.assert_allclose(encoder.encode(PICTURES).textures[0, 1], root[np.triu_indices(8)], atol=1e-3)
+
+
+def test_a_model_keeps_its_textures_where_the_basis_comes_out_otherwise(siglip, tmp_path, monkeypatch):
+    images = [picture(colour, seed) for colour in ("red", "blue") for seed in range(4)]
+    model = whyscan.Classifier(backbone=str(siglip), options={"layers": "middle", "head_weight": 0})
+    model.fit(images, ["red"] * 4 + ["blue"] * 4).save(tmp_path / "model")
+    here = model.predict_proba(PICTURES)
+    monkeypatch.setenv("WHYSCAN_CACHE", str(tmp_path / "elsewhere"))
+    monkeypatch.setattr("whyscan.encoders.textures.fit_basis", lambda patches: np.ones((3, 32, 8), "f4"))
+    np.testing.assert_allclose(whyscan.load(tmp_path / "model").predict_proba(PICTURES), here, atol=1e-9)
 
 
 def test_int8_features_agree_with_float(folder):

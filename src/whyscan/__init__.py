@@ -9,6 +9,7 @@ from whyscan.settings import switch_off_telemetry
 if TYPE_CHECKING:
     from whyscan.api.answerer import Answerer
     from whyscan.api.classifier import Classifier
+    from whyscan.api.comparing.function import compare
     from whyscan.api.loading import load
     from whyscan.classify.contract import check_method
     from whyscan.classify.method import Method
@@ -21,6 +22,7 @@ __all__ = [
     "UnreadableImageError",
     "WhyscanError",
     "check_method",
+    "compare",
     "load",
     "read_image",
 ]
@@ -29,6 +31,7 @@ __all__ = [
 _HOMES = {
     "Classifier": "whyscan.api.classifier",
     "Answerer": "whyscan.api.answerer",
+    "compare": "whyscan.api.comparing.function",
     "load": "whyscan.api.loading",
     "check_method": "whyscan.classify.contract",
     "Method": "whyscan.classify.method",

@@ -3,6 +3,7 @@
 import logging
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -10,6 +11,23 @@ from tqdm import tqdm
 T = TypeVar("T")
 
 log = logging.getLogger("whyscan")
+
+
+@contextmanager
+def each_message_once() -> Iterator[None]:
+    """For work that repeats itself."""
+    said: set[str] = set()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in said
+        said.add(record.getMessage())
+        return new
+
+    log.addFilter(is_new)
+    try:
+        yield
+    finally:
+        log.removeFilter(is_new)
 
 
 def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:

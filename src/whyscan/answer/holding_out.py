@@ -1,5 +1,6 @@
 """Training a head, and calibrating it on questions about patients that it has not seen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress, islice
@@ -47,6 +48,12 @@ def train_head(
         log.info("Training on all %d questions.", len(answers))
         head = Head.fit(variants[best], task, questions, answers).knowing(questions, groups, task.seed)
     return replace(head, temperatures=temperatures), _crossed(variants, tried, groups)
+
+
+def fits_for(method: AnswerMethod, questions: int) -> int:
+    """How many `train_head` makes, at most."""
+    folds = min(FOLDS, math.ceil(ENOUGH_HELD_OUT * FOLDS / questions)) if method.folds is None else method.folds
+    return 1 if method.fine_tunes else 1 + folds
 
 
 def _crossed(variants: Sequence[AnswerMethod], tried: list[list[Tried]], groups: Array) -> list[Tried]:

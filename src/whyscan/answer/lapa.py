@@ -75,6 +75,16 @@ class Lapa(AnswerMethod, Architecture, frozen=True):
 
         return _Networks(ready, partial(self._inputs, weights))
 
+    def multiplications(self, questions: int) -> float:
+        schedule = self._schedule(questions)
+        return self.networks * schedule.steps * schedule.batch * self.blocks * self.width**2 * 3500
+
+    def _schedule(self, questions: int) -> Schedule:
+        batch = min(self.batch, max(8, questions // 16))
+        epoch = math.ceil(questions / batch)
+        steps = max(FEWEST_STEPS, min(EPOCHS * epoch, USUAL_STEPS), FEWEST_EPOCHS * epoch)
+        return Schedule(self.rate, self.steps or steps, batch)
+
     def _network(self, weights: Weights, knowledge: "Knowledge") -> "FrozenLapa":
         from whyscan.answer.network.frozen import FrozenLapa
 
@@ -104,10 +114,7 @@ class Lapa(AnswerMethod, Architecture, frozen=True):
     ) -> None:
         import torch
 
-        batch = min(self.batch, max(8, len(labels) // 16))
-        epoch = math.ceil(len(labels) / batch)
-        steps = max(FEWEST_STEPS, min(EPOCHS * epoch, USUAL_STEPS), FEWEST_EPOCHS * epoch)
-        schedule = Schedule(self.rate, self.steps or steps, batch)
+        schedule = self._schedule(len(labels))
 
         def loss(rows: Array) -> "Tensor":
             return network.lapa.loss(network(*inputs(rows)), torch.from_numpy(labels[rows]))

@@ -37,6 +37,9 @@ class LapaCases(Lapa, frozen=True):
     def scorer(self, weights: Weights, device: str) -> "CaseScorer":
         return CaseScorer(weights, super().scorer(weights, device) if self.head_weight else None, self.head_weight or 0)
 
+    def multiplications(self, questions: int) -> float:
+        return super().multiplications(questions) * (self.head_weight != 0) + questions * min(questions, 6000) * 5000
+
     def variants(self) -> Sequence[Self]:
         wanted = HEAD_WEIGHTS if self.head_weight is None else [self.head_weight]
         return [self.model_copy(update={"head_weight": weight}) for weight in wanted]

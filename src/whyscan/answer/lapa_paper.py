@@ -54,8 +54,7 @@ class LapaPaper(AnswerMethod, Architecture, frozen=True):
         with learning(task.seed):
             text, swin = TextModel.open(self.text_encoder), load_model(task.backbone)
             network = TunedLapa(self, Knowledge.encode(text, answers, task.graph), swin, text.model).train()
-            steps = self.steps or max(FEWEST_STEPS, math.ceil(self.epochs * len(labels) / self.batch))
-            schedule = Schedule(self.rate, steps, self.batch)
+            schedule = Schedule(self.rate, self._steps(len(labels)), self.batch)
 
             def loss(placed: "torch.nn.Module", rows: Array) -> "Tensor":
                 device = network.lapa.answers.device
@@ -75,6 +74,12 @@ class LapaPaper(AnswerMethod, Architecture, frozen=True):
             )
         described = {"swin": settings_of(swin), "preprocessing": from_text(task.preprocessing.model_dump_json())}
         return described | under("text", text.description) | under("network", arrays_of(network))
+
+    def multiplications(self, questions: int) -> float:
+        return self._steps(questions) * self.batch * self.side**2 * 3e5
+
+    def _steps(self, questions: int) -> int:
+        return self.steps or max(FEWEST_STEPS, math.ceil(self.epochs * questions / self.batch))
 
     def scorer(self, weights: Weights, device: str) -> Scorer:
         import torch

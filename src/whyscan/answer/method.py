@@ -75,6 +75,10 @@ class AnswerMethod(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=Fa
     @abstractmethod
     def scorer(self, weights: Weights, device: str) -> Scorer: ...
 
+    @abstractmethod
+    def multiplications(self, questions: int) -> float:
+        """In one fit, roughly."""
+
     def variants(self) -> Sequence[Self]:
         """Settings to choose from on held-out questions, the usual ones first. All share this one's weights."""
         return [self]

@@ -81,14 +81,17 @@ class FittedAnswerer:
         shutil.rmtree(self.checkpoints, ignore_errors=True)
 
 
-def fit_answerer(recipe: AnswerRecipe, asked: SurveyedQuestions, runtime: Runtime) -> FittedAnswerer:
+def fit_answerer(
+    recipe: AnswerRecipe, asked: SurveyedQuestions, runtime: Runtime, *, verdicts_only: bool = False
+) -> FittedAnswerer:
+    """With `verdicts_only`, the model is only to be scored: it draws no heat maps."""
     method, graph = recipe.prepare(asked.cases, "The training set")
     images, answers = asked.images, [case.label for case in asked.cases]
     reading, choice = images.common_reading(recipe.reading), EngineChoice.make(runtime.device, runtime.precision)
     text = TextModel.open(method.sentence_encoder)
-    backbone, folder, used, preprocessing = _open_backbone(recipe.backbone, method)
+    backbone, folder, used, preprocessing = open_backbone(recipe.backbone, method)
     reader, rows = open_reader(backbone or preprocessing, runtime, reading), []
-    for result in reader.stream([case.source for case in images.cases]):
+    for result in reader.stream(images.sources):
         if isinstance(result, UnreadableImageError):
             raise result
         rows.append(result.rows)
@@ -105,7 +108,7 @@ def fit_answerer(recipe: AnswerRecipe, asked: SurveyedQuestions, runtime: Runtim
     checkpoints = _checkpoint_folder(run, method, graph, asked)
     task = Task(text, graph, int(recipe.seed), folder, preprocessing, choice.device, checkpoints)
     head, held_out = train_head(method, task, questions, answers, asked.groups)
-    if not held_out:
+    if not (held_out or verdicts_only):
         cause = f"That takes {FEWEST_GROUPS} images that are not of one patient, nor copies of one another"
         cause += ", and with this preset some hundreds of questions" * method.fine_tunes
         log.warning(
@@ -114,7 +117,7 @@ def fit_answerer(recipe: AnswerRecipe, asked: SurveyedQuestions, runtime: Runtim
         )
     _warn_of_answers_out_of_reach(head.experience)
     reference = {"nodes": from_text(json.dumps(graph.nodes))}
-    if isinstance(reader, ImageEncoder):
+    if isinstance(reader, ImageEncoder) and not verdicts_only:
         one_class = np.zeros(len(images.cases), int)
         reference |= learn_reference(reader, questions.features, images, one_class, task.seed, cache=runtime.cache)
     known = head.experience
@@ -151,7 +154,7 @@ def _warn_of_answers_out_of_reach(known: Experience) -> None:
         )
 
 
-def _open_backbone(name: str | None, method: AnswerMethod) -> tuple[Backbone | None, Path, BackboneUsed, Preprocessing]:
+def open_backbone(name: str | None, method: AnswerMethod) -> tuple[Backbone | None, Path, BackboneUsed, Preprocessing]:
     if not isinstance(method, LapaPaper):
         backbone = Backbone.open(str(name or DEFAULT_BACKBONE))
         return backbone, backbone.folder, BackboneUsed.of(backbone), backbone.facts.preprocessing

@@ -27,6 +27,7 @@ from whyscan.encoders.look import Sight
 from whyscan.encoders.pixel_reader import PixelReader
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.encoders.sentences import TextModel
+from whyscan.encoders.summaries import Regions
 from whyscan.errors import UnreadableImageError, WhyscanError
 from whyscan.images.read import Source, fetch
 from whyscan.images.reading import Reading
@@ -128,7 +129,9 @@ class AnswerModel:
 
 
 def open_reader(eye: Backbone | Preprocessing, runtime: Runtime, reading: Reading) -> Reader[Features | Array]:
-    return open_encoder(eye, runtime, reading, regions=True) if isinstance(eye, Backbone) else PixelReader(eye, reading)
+    if isinstance(eye, Backbone):
+        return open_encoder(eye, runtime, reading, Regions(eye.facts))
+    return PixelReader(eye, reading)
 
 
 def reply_of(head: Head, ranking: Ranking, *, find: bool = False) -> Reply:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from whyscan.api.answer_model import AnswerModel
 from whyscan.api.auditing import NothingReadableError, audit_images
 from whyscan.api.surveying import Surveyed, images_of
 from whyscan.arrays import Array
-from whyscan.data.records import TRAIN, Dataset
+from whyscan.data.records import TRAIN, Case, Dataset
 from whyscan.errors import WhyscanError
 from whyscan.evaluate.answers import Answered, AnswerEvaluation, right_answers
 from whyscan.images.reading import Reading
@@ -45,18 +46,12 @@ def evaluate_answers(
     if training is None and cases[0].split != TRAIN and TRAIN in dataset.splits:
         training = Surveyed.of(images_of(dataset.split(TRAIN))[0], reading, cache=runtime.cache)
     found = audit_images(set(known.digests), scored, training or scored, cache=runtime.cache)
-    texts = [case.question for case in cases]
-    replies = model.replies([case.source for case in cases], texts, runtime, reading, support=False)
-    alone = Questions.encode(np.zeros(1), [0] * len(cases), texts, model.text)
-    reworded = _reworded(
-        known, alone.sentences.vectors[alone.sentence], [found.originals.get(i, set()) for i in image_of]
-    )
+    rows, vectors = answered(model, cases, runtime, reading)
+    reworded = _reworded(known, vectors, [found.originals.get(image, set()) for image in image_of])
     leaked = found.audit.copy_of.keys() | found.audit.same_patient
     rows = [
-        Answered(case, reply, None if reply.error else blind, right_answers(case, known.numbers), image in leaked, seen)
-        for case, reply, blind, image, seen in zip(
-            cases, replies, model.head.blind(alone), image_of, reworded, strict=True
-        )
+        replace(row, seen_image=image in leaked, seen_question=seen)
+        for row, image, seen in zip(rows, image_of, reworded, strict=True)
     ]
     return AnswerEvaluation(
         split=cases[0].split,
@@ -68,6 +63,20 @@ def evaluate_answers(
         gaps=found.audit.gaps,
         unreadable=scored.unreadable,
     )
+
+
+def answered(
+    model: AnswerModel, cases: Sequence[Case], runtime: Runtime, reading: Reading | None = None
+) -> tuple[list[Answered], Array]:
+    """Each question's reply beside the blind one, and each question's vector."""
+    texts, known = [case.question for case in cases], model.head.experience
+    replies = model.replies([case.source for case in cases], texts, runtime, reading, support=False)
+    alone = Questions.encode(np.zeros(1), [0] * len(cases), texts, model.text)
+    rows = [
+        Answered(case, reply, None if reply.error else blind, right_answers(case, known.numbers))
+        for case, reply, blind in zip(cases, replies, model.head.blind(alone), strict=True)
+    ]
+    return rows, alone.sentences.vectors[alone.sentence]
 
 
 def _reworded(known: Experience, vectors: Array, originals: Sequence[set[str]]) -> list[bool]:

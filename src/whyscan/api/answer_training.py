@@ -1,5 +1,6 @@
 """A set of questions to a model and its held-out scores: the work of `whyscan train`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def train_answerer(
 ) -> AnswerOutcome:
     """Learns from the training split alone. The test split is scored only on request, so that nobody tunes on it."""
     recipe = replace(recipe, graph=recipe.graph or dataset.graph)
-    cases = _sample(dataset.split(TRAIN), selection, recipe.seed)
+    cases = sample_questions(dataset.split(TRAIN), selection, recipe.seed)
     recipe.prepare(cases, dataset.place)
     asked = SurveyedQuestions.of(cases, recipe.reading, cache=runtime.cache)
     unreadable = list(asked.images.unreadable)
@@ -64,7 +65,7 @@ def train_answerer(
     return AnswerOutcome(fitted, evaluations, unreadable + lost_in_scoring)
 
 
-def _sample(cases: list[Case], selection: Selection, seed: int) -> list[Case]:
+def sample_questions(cases: Sequence[Case], selection: Selection, seed: int) -> list[Case]:
     """A part of the images, each with all its questions."""
     if selection.shots is not None:
         raise WhyscanError("--shots counts images for each class, and questions have no classes. Use --fraction.")

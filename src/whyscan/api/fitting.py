@@ -7,25 +7,23 @@ from pathlib import Path
 
 import numpy as np
 
-from whyscan.api.annotating import tick_matrix, traced
+from whyscan.api.annotating import traced
+from whyscan.api.lessons import Lesson, Workshop
 from whyscan.api.model import Model, pack
-from whyscan.api.recipe import VIEW_BUDGETS, Recipe
+from whyscan.api.recipe import Recipe
 from whyscan.api.references import learn_reference
 from whyscan.api.surveying import Surveyed
 from whyscan.classify.description import Description, Training
 from whyscan.classify.head import Head
-from whyscan.classify.method import FEWEST_TO_VALIDATE, Task
+from whyscan.classify.method import FEWEST_TO_VALIDATE, FOLDS, Task
 from whyscan.classify.registry import method_name
-from whyscan.data.records import class_numbers
 from whyscan.data.ticks import Ticked
-from whyscan.encoders.backbone import Backbone, BackboneUsed
-from whyscan.encoders.image_encoder import open_encoder
-from whyscan.encoders.text_encoder import TextEncoder
+from whyscan.encoders.backbone import BackboneUsed
+from whyscan.encoders.summaries import Textures
 from whyscan.errors import WhyscanError, count
 from whyscan.evaluate.leaks import conflicting_copies
-from whyscan.images.views import View
-from whyscan.knowledge.detectors import name_directions
 from whyscan.learn.conformal import FEWEST_FOR_OK
+from whyscan.learn.cost import Passes, duration
 from whyscan.learn.examples import Examples
 from whyscan.progress import log
 from whyscan.settings import Runtime
@@ -50,33 +48,29 @@ def check_classes(classes: Sequence[str], place: object) -> None:
 
 
 def fit(
-    recipe: Recipe, classes: Sequence[str], images: Surveyed, runtime: Runtime, columns: Sequence[Ticked] = ()
+    recipe: Recipe,
+    classes: Sequence[str],
+    images: Surveyed,
+    runtime: Runtime,
+    columns: Sequence[Ticked] = (),
+    *,
+    again: int = 0,
 ) -> Fitted:
-    """The readable `images` hold each of `classes`. `columns` are where their ticks came from."""
+    """The readable `images` hold each of `classes`. `columns` are where their ticks came from.
+
+    `again` is how many more times the caller will train, for the word on how long it takes.
+    """
     cases = images.cases
-    reading = images.common_reading(recipe.reading)
     if conflicts := conflicting_copies(images.copies, [case.label for case in cases]):
         log.warning(
             "Copies of %s have conflicting labels. `whyscan check` lists them.", count(len(conflicts), "training image")
         )
-    method, listed = recipe.prepare(classes)
-    concepts, informants = recipe.knowledge(method, listed, cases)
-    backbone = Backbone.open(str(recipe.backbone))
-    task = Task(
-        tuple(classes), TextEncoder(backbone), backbone.facts.logit_scale, concepts, recipe.modality, recipe.seed
-    )
-    if concepts:
-        task = replace(task, by_name=name_directions(concepts, recipe.modality, informants.seeker(task)))
+    recipe.prepare(classes)
+    lesson = Lesson.of(recipe, classes, images, Workshop(recipe.backbone, runtime))
+    method, task, informants, backbone = lesson.method, lesson.task, lesson.informants, lesson.workshop.backbone
+    _say_if_slow(lesson, 1 + again)
     captioner = informants.captioner_used(runtime) if informants.captions else None
-    encoder = open_encoder(backbone, runtime, reading)
-    views = [View(number, method.flips) for number in range(method.views_for(len(cases), VIEW_BUDGETS[recipe.preset]))]
-    sources, digests = [case.source for case in cases], [image.digest for image in images.seen]
-    examples = Examples(
-        informants.add_to(encoder.encode(sources, views), sources, task.encode_text, runtime, reading),
-        np.array(class_numbers((case.label for case in cases), classes, "The training set")),
-        images.groups,
-        tick_matrix(concepts, [case.concepts for case in cases]),
-    )
+    examples, concepts, encoder = lesson.examples(), task.concepts, lesson.encoder
     head = Head.train(method, task, examples)
     if captioner and not method.needs_captions(head.weights):
         log.info("The captions did not help on held-out images, so the model does without them.")
@@ -93,7 +87,7 @@ def fit(
     description = Description(
         backbone=BackboneUsed.of(backbone),
         preprocessing=backbone.facts.preprocessing,
-        reading=reading,
+        reading=lesson.reading,
         method=method_name(type(method)),
         options=method.model_dump(mode="json"),
         classes=task.classes,
@@ -107,7 +101,7 @@ def fit(
             images=tuple(sizes[name] for name in classes),
             groups=len(np.unique(examples.groups)),
             ticked_patients_known=all(case.whose for case in cases if case.concepts),
-            views=len(views),
+            views=examples.views,
             engine=encoder.choice.key,
             seed=int(recipe.seed),
             preset=recipe.preset,
@@ -115,5 +109,19 @@ def fit(
         ),
     )
     reference = learn_reference(encoder, examples.features, images, examples.labels, task.seed, cache=runtime.cache)
-    weights = pack(head, reference, digests, examples.labels)
+    assert isinstance(encoder.summary, Textures)
+    weights = pack(head, reference, encoder.summary, [image.digest for image in images.seen], examples.labels)
     return Fitted(Model(description, weights, method, backbone, informants), task, examples)
+
+
+def _say_if_slow(lesson: Lesson, trainings: int) -> None:
+    work, facts, device = lesson.method.work(lesson.job), lesson.workshop.backbone.facts, lesson.workshop.device
+    if work.learnt == Passes():
+        return
+    fits, each = trainings * (1 + FOLDS), work.predicted.seconds(facts, device)
+    log.info(
+        "This method learns through the backbone. With its calibration, that takes up to about %s on this %s.%s",
+        duration(fits * work.fit_seconds(facts, device) + trainings * lesson.job.rows * each),
+        device.upper(),
+        f" It then needs about {duration(each)} more for each new image." * bool(each),
+    )

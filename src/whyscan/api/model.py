@@ -20,7 +20,9 @@ from whyscan.encoders.download import own_files
 from whyscan.encoders.features import Features
 from whyscan.encoders.image_encoder import ImageEncoder, open_encoder
 from whyscan.encoders.look import Look
+from whyscan.encoders.summaries import Textures
 from whyscan.encoders.text_encoder import TextEncoder
+from whyscan.encoders.towers import BackboneTowers
 from whyscan.errors import UnreadableImageError, WhyscanError
 from whyscan.images.read import Slice, Source
 from whyscan.images.reading import Reading
@@ -30,7 +32,7 @@ from whyscan.progress import log
 from whyscan.settings import Runtime
 
 HEAD, DETECTORS, FAMILIARITY, REFERENCE = "head", "detectors", "familiarity", "reference"
-DIGESTS, LABELS = "training.digests", "training.labels"
+DIGESTS, LABELS, BASIS = "training.digests", "training.labels", "textures.basis"
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class Model:
         self, description: Description, weights: Weights, method: Method, backbone: Backbone, informants: Informants
     ) -> None:
         self.description, self.weights, self.backbone, self.informants = description, weights, backbone, informants
+        self._towers = BackboneTowers(backbone)
         task = Task(
             description.classes,
             TextEncoder(backbone),
@@ -55,6 +58,7 @@ class Model:
             description.concepts,
             description.modality,
             description.training.seed,
+            towers=self._towers,
         )
         learnt = part(HEAD, weights), description.calibration, part(FAMILIARITY, weights)
         self.head = Head(method, task, *learnt, detector_weights=part(DETECTORS, weights))
@@ -102,7 +106,7 @@ class Model:
         for chunk in in_chunks(self._encoder(*way), sources):
             features, read = chunk.features, [sources[place] for place in chunk.read]
             if read:
-                features = self.informants.add_to(features, read, self.head.task.encode_text, *way)
+                features = self._completed(features, read, *way)
             rows = self._judge(features, [ticks[place] if ticks else {} for place in chunk.read])
             own = (features[row : row + 1] if with_features else None for row in range(len(read)))
             for result in chunk.results.values():
@@ -112,13 +116,19 @@ class Model:
 
     def look(self, source: Source, runtime: Runtime, reading: Reading) -> Look:
         look = self._encoder(runtime, reading).look(source)
-        features = self.informants.add_to(look.features, [source], self.head.task.encode_text, runtime, reading)
-        return replace(look, features=features)
+        return replace(look, features=self._completed(look.features, [source], runtime, reading))
+
+    def _completed(self, features: Features, sources: Sequence[Source], runtime: Runtime, reading: Reading) -> Features:
+        if self.head.method.reads_pixels:
+            features = replace(features, pixels=self._encoder(runtime, reading).pixels(sources))
+        return self.informants.add_to(features, sources, self.head.task.encode_text, runtime, reading)
 
     def _encoder(self, runtime: Runtime, reading: Reading) -> ImageEncoder:
         if (runtime, reading) not in self._encoders:
             warn_of_another_window(reading, self.description.reading)
-            self._encoders = {(runtime, reading): open_encoder(self.backbone, runtime, reading)}
+            encoder = open_encoder(self.backbone, runtime, reading, Textures(self.weights[BASIS]))
+            self._encoders = {(runtime, reading): encoder}
+            self._towers.device = encoder.choice.device
         return self._encoders[runtime, reading]
 
     def _judge(
@@ -148,11 +158,11 @@ class Model:
         return Model, (self.description, self.weights, self.head.method, self.backbone, self.informants)
 
 
-def pack(head: Head, reference: Weights, digests: Sequence[str], labels: Array) -> Weights:
+def pack(head: Head, reference: Weights, textures: Textures, digests: Sequence[str], labels: Array) -> Weights:
     """All of a model's arrays."""
     hashes = np.frombuffer(bytes.fromhex("".join(digests)), np.uint8).reshape(len(digests), -1)
     learnt = under(HEAD, head.weights) | under(DETECTORS, head.detector_weights) | under(FAMILIARITY, head.familiarity)
-    return learnt | under(REFERENCE, reference) | {DIGESTS: hashes, LABELS: labels}
+    return learnt | under(REFERENCE, reference) | {DIGESTS: hashes, LABELS: labels, BASIS: textures.basis}
 
 
 def _saved_method(folder: Path, name: str, given: MethodChoice | None) -> type[Method]:

@@ -12,7 +12,7 @@ def learn_reference(
     encoder: ImageEncoder, features: Features, images: Surveyed, labels: Array, seed: int, *, cache: bool
 ) -> Weights:
     """For heat maps. With `cache`, the images' places are stored there too, so that similar cases can be shown."""
-    sources, digests = [case.source for case in images.cases], [image.digest for image in images.seen]
+    sources, digests = images.sources, [image.digest for image in images.seen]
     if cache:
         remember_places(zip(digests, sources, strict=True), encoder.reading)
     patches = [encoder.patches([sources[image] for image in own]) for own in choose_images(digests, labels)]

@@ -12,6 +12,7 @@ from whyscan.data.survey import Seen, survey
 from whyscan.data.windows import with_common_window
 from whyscan.errors import UnreadableImageError, count
 from whyscan.evaluate.shortcuts import Shortcut, find_shortcut
+from whyscan.images.read import Source
 from whyscan.images.reading import Reading
 from whyscan.progress import log
 
@@ -30,6 +31,10 @@ class Surveyed:
         seen = {place: result for place, result in enumerate(results) if isinstance(result, Seen)}
         errors = [result for result in results if isinstance(result, UnreadableImageError)]
         return cls([cases[place] for place in seen], list(seen.values()), list(seen), errors)
+
+    @property
+    def sources(self) -> list[Source]:
+        return [case.source for case in self.cases]
 
     @cached_property
     def copies(self) -> Copies:

@@ -1,6 +1,6 @@
 """A data set to a model and its held-out scores: the work of `whyscan train`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TypeVar
@@ -15,9 +15,10 @@ from whyscan.api.surveying import Surveyed
 from whyscan.classify.description import HeldOut
 from whyscan.data.records import TEST, TRAIN, VAL, Dataset, class_numbers
 from whyscan.data.sampling import sample
+from whyscan.data.ticks import Ticked
 from whyscan.errors import UnreadableImageError, WhyscanError, count, some
 from whyscan.evaluate.answers import AnswerEvaluation
-from whyscan.evaluate.cross_validation import judgements, out_of_fold
+from whyscan.evaluate.cross_validation import FOLDS, judgements, out_of_fold
 from whyscan.evaluate.evaluation import CROSS_VALIDATED, Audit, Evaluation
 from whyscan.progress import log
 from whyscan.settings import Runtime
@@ -66,22 +67,13 @@ def train(
     dataset: Dataset, recipe: Recipe, selection: Selection, runtime: Runtime, *, score_test: bool = False
 ) -> Outcome:
     """Learns from the training split alone. The test split is scored only on request, so that nobody tunes on it."""
-    annotated, columns = annotate(dataset.cases, recipe.annotations, recipe.reading, images_folder(dataset))
-    dataset = replace(dataset, cases=annotated)
-    cases = dataset.split(TRAIN)
-    classes = sorted({case.label for case in cases})
-    check_classes(classes, dataset.place)
-    class_numbers((case.label for case in dataset.cases), classes, dataset.place)
-    recipe.prepare(classes)
-    cases = sample(cases, selection.shots, selection.fraction, recipe.seed)
+    dataset, classes, columns = ready_to_train(dataset, recipe)
+    cases = sample(dataset.split(TRAIN), selection.shots, selection.fraction, recipe.seed)
     images = Surveyed.of(cases, recipe.reading, cache=runtime.cache, text=TEST not in dataset.splits)
     unreadable = [*dataset.unreadable, *images.unreadable]
     selection.check_readable(unreadable)
-    if lost := sorted(set(classes) - {case.label for case in images.cases}):
-        raise WhyscanError(
-            f"No training image of the class {some(lost)} can be read. The first bad file: {unreadable[0]}."
-        )
-    fitted = fit(recipe, classes, images, runtime, columns)
+    check_each_class_is_read(classes, images)
+    fitted = fit(recipe, classes, images, runtime, columns, again=FOLDS * (TEST not in dataset.splits))
     model = fitted.model
 
     training = images if selection.takes_all else None
@@ -93,6 +85,24 @@ def train(
         evaluations += _cross_validate(fitted, images, dataset)
     model.description = model.description.model_copy(update={"held_out": tuple(map(_summary, evaluations))})
     return Outcome(model, evaluations, unreadable)
+
+
+def ready_to_train(dataset: Dataset, recipe: Recipe) -> tuple[Dataset, list[str], list[Ticked]]:
+    """The data with its ticks, its classes, and the columns that the ticks came from. No image is decoded yet."""
+    annotated, columns = annotate(dataset.cases, recipe.annotations, recipe.reading, images_folder(dataset))
+    dataset = replace(dataset, cases=annotated)
+    classes = sorted({case.label for case in dataset.split(TRAIN)})
+    check_classes(classes, dataset.place)
+    class_numbers((case.label for case in dataset.cases), classes, dataset.place)
+    recipe.prepare(classes)
+    return dataset, classes, columns
+
+
+def check_each_class_is_read(classes: Sequence[str], images: Surveyed) -> None:
+    if lost := sorted(set(classes) - {case.label for case in images.cases}):
+        raise WhyscanError(
+            f"No training image of the class {some(lost)} can be read. The first bad file: {images.unreadable[0]}."
+        )
 
 
 def score_splits(

@@ -1,19 +1,23 @@
 """What every method must do. `whyscan.check_method` holds a researcher's own to the same."""
 
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 import safetensors.numpy
 
-from whyscan.arrays import Array, unit
+from whyscan.arrays import Array, Weights, unit
 from whyscan.classify.method import Method, Task
 from whyscan.classify.registry import MethodChoice, make_method
 from whyscan.encoders.features import Features
 from whyscan.knowledge.concepts import Concept
 from whyscan.learn.examples import Examples
 from whyscan.model_folder import as_bytes
+
+if TYPE_CHECKING:
+    from torch import Tensor
 
 CLASSES = ("alpha", "beta", "gamma")
 SIZE, LAYERS, WIDTH = 32, 5, 24
@@ -28,7 +32,8 @@ def check_method(method: MethodChoice) -> None:
 
 
 def made_up_task(classes: int) -> Task:
-    return Task(CLASSES[:classes], _encode_text, 30, (Concept(name="spots"), Concept(name="stripes")))
+    concepts = Concept(name="spots"), Concept(name="stripes")
+    return Task(CLASSES[:classes], _encode_text, 30, concepts, towers=_MadeUpTowers())
 
 
 def made_up_examples(images: Sequence[int], views: int, seed: int) -> Examples:
@@ -41,7 +46,7 @@ def made_up_examples(images: Sequence[int], views: int, seed: int) -> Examples:
 
 
 def _features(rows: Array) -> Features:
-    return replace(Features.unpack(rows, SIZE, WIDTH), concepts=rows[:, -2:] > 0)
+    return replace(Features.unpack(rows, SIZE, WIDTH), concepts=rows[:, -2:] > 0, pixels=rows[:, :SIZE])
 
 
 def _check_fit(method: Method, images: Sequence[int]) -> None:
@@ -96,6 +101,27 @@ def _encode_text(prompts: Sequence[str]) -> Array:
     """A prompt lies near the class that it names."""
     vectors = [0.3 * _direction(text) + sum(_direction(name) for name in CLASSES if name in text) for text in prompts]
     return unit(np.array(vectors, np.float32).reshape(len(prompts), SIZE))
+
+
+class _MadeUpTowers:
+    """The context pulls each name's feature in its own way. A row's pixels are its pooled vector."""
+
+    def words(self, text: str) -> Array:
+        return np.array([0.1 * _direction(word) for word in text.split()], np.float32)
+
+    def texts(self, names: Sequence[str], context: "Tensor", deep: "Tensor | None" = None) -> "Tensor":
+        import torch
+
+        own, pull = torch.tensor(_encode_text(names)), context.mean(1) + (0 if deep is None else deep.mean(1))
+        return torch.nn.functional.normalize(own + 0.1 * pull.tanh() * own.roll(1, 1).sign())
+
+    def norms(self) -> Weights:
+        return {"gain": np.ones(SIZE, np.float32)}
+
+    def images(self, pixels: Array, norms: Mapping[str, "Tensor"]) -> "Tensor":
+        import torch
+
+        return torch.nn.functional.normalize(torch.tensor(pixels) * norms["gain"])
 
 
 def _direction(text: str) -> Array:

@@ -1,5 +1,6 @@
 """A method with what it has learnt: features in, calibrated probabilities and a status out."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -63,17 +64,23 @@ class Head:
     detectors: tuple[Detector, ...] = ()
 
     @classmethod
-    def train(cls, method: Method, task: Task, examples: Examples) -> "Head":
-        """Detectors first, since the method learns from what they say of images that they have not seen."""
+    def train(cls, method: Method, task: Task, examples: Examples, *, verdicts_only: bool = False) -> "Head":
+        """Detectors first, since the method learns from what they say of images that they have not seen.
+
+        With `verdicts_only`, what cannot change the likeliest class is skipped, and `judge` is of no use.
+        """
         if task.by_name is None:
-            return cls._train(method, task, examples)
+            return cls._train(method, task, examples, verdicts_only)
         learnt = learn_detectors(task.by_name, examples, task.seed)
         task = replace(task, taught=tuple(detector.source == "taught" for detector in learnt.detectors))
-        head = cls._train(method, task, replace(examples, features=replace(examples.features, concepts=learnt.present)))
+        examples = replace(examples, features=replace(examples.features, concepts=learnt.present))
+        head = cls._train(method, task, examples, verdicts_only)
         return replace(head, detector_weights=learnt.weights, detectors=learnt.detectors)
 
     @classmethod
-    def _train(cls, method: Method, task: Task, examples: Examples) -> "Head":
+    def _train(cls, method: Method, task: Task, examples: Examples, verdicts_only: bool) -> "Head":
+        if verdicts_only and not needs_offsets(method, examples.labels):
+            return cls(method, task, method.fit(task, examples), None, {})
         trained = method.train(task, examples)
         for values in trained.weights.values():
             _check_finite(values)
@@ -139,6 +146,11 @@ class Head:
                 order[own[order]] for own, order in zip(kept, np.argsort(-logits, kind="stable"), strict=True)
             ]
         return list(map(Judgement, logits, candidates, is_familiar(self.familiarity, features).tolist()))
+
+
+def needs_offsets(method: Method, labels: Sequence[object] | Array) -> bool:
+    """If not, calibration changes no verdict."""
+    return method.learns_from_labels and len(set(Counter(labels).values())) > 1
 
 
 def _check_finite(values: Array) -> Array:

@@ -15,6 +15,7 @@ from whyscan.arrays import Array, Weights, unit
 from whyscan.classify.method import Method, Parts, Task, WordParts
 from whyscan.encoders.features import Features
 from whyscan.knowledge.prompts import class_prompt
+from whyscan.learn.cost import Job, Passes, Work
 from whyscan.learn.examples import Examples
 from whyscan.learn.loop import Schedule, descend
 
@@ -43,6 +44,10 @@ class Keep(Method, frozen=True):
 
     def reads_concepts(self) -> bool:
         return self.knowledge
+
+    def work(self, job: Job) -> Work:
+        prompts = min(job.images, 2**job.concepts) * job.classes * bool(self.knowledge and job.concepts)
+        return Work(self.steps * self.batch * (job.classes + 50) * 20, Passes(prompts))
 
     def fit(self, task: Task, examples: Examples) -> Weights:
         import torch

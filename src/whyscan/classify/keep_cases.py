@@ -5,6 +5,7 @@ kernel over them, and similar training cases are the actual evidence. The kernel
 out, leave unexplained. The head is added on top: a kernel fitted to its out-of-fold errors would learn the folds.
 """
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from itertools import product
 
@@ -13,16 +14,19 @@ from pydantic import Field
 
 from whyscan.arrays import Array, Weights
 from whyscan.classify.keep import Keep
-from whyscan.classify.method import FEWEST_TO_VALIDATE, Parts, Task, Trained, WordParts
+from whyscan.classify.method import FEWEST_TO_VALIDATE, FOLDS, Parts, Task, Trained, WordParts
 from whyscan.encoders.features import Features
 from whyscan.knowledge.prompts import prompt_words
 from whyscan.learn.calibration import calibrate
+from whyscan.learn.cost import Job, Work, ridge_products
 from whyscan.learn.examples import Examples, balanced
-from whyscan.learn.kernel import PARTS, Layers, Space, kernel_blocks, kernel_scores
+from whyscan.learn.kernel import Layers, Space, kernel_blocks, kernel_scores
 
+LAYERS: Sequence[Layers] = ("middle", "means", "all", "top")  # the first suits scans, and the second photographs
+UNVALIDATED_LAYERS: Sequence[Layers] = ("all",)
 SHAPES = ((0.5, 0.03), (1.0, 0.01), (0.5, 0.3))  # sharpness and penalty. The first serves small sets
 HEAD_WEIGHTS = (0, 0.01, 0.02, 0.04, 0.08, 0.16)  # for calibrated logits, against one-hot targets
-UNVALIDATED_HEAD_WEIGHT = 0.2
+UNVALIDATED_HEAD_WEIGHT = 0.4
 CONCEPT_SHARES = (1, 0.5, 0.25, 0)
 CONCEPT_PENALTY = 2  # for each view: a concept seen in a handful of images gets half its weight
 UNVERIFIED_PENALTY = 8  # times that, beside taught concepts
@@ -50,11 +54,12 @@ class KeepCases(Keep, frozen=True):
         head, by_head = self._fit_head(task, examples, validated)
 
         shapes = [(self.sharpness or sharpness, self.penalty or penalty) for sharpness, penalty in SHAPES]
-        layers = [self.layers] if self.layers else list(PARTS)
+        layers = [self.layers] if self.layers else LAYERS if validated else UNVALIDATED_LAYERS
         settings = choose_settings(examples, layers, list(dict.fromkeys(shapes)), task.seed)
-        cases = Cases(examples, settings.layers, task.seed)
+        space = Space.fit(examples.features, settings.layers)
+        cases = Cases(examples, space.place(examples.features), task.seed)
         # Ridge regression is linear in its targets, so one solution serves every share of the concepts.
-        solution = cases.solve(np.hstack([targets, by_concepts]), settings)
+        solution = cases.solve(np.hstack([targets, by_concepts]), settings.sharpness, settings.penalty)
         fitted = np.hsplit(solution.held_out, 2)
 
         def held_out(share: float, weight: float) -> Array:
@@ -72,8 +77,8 @@ class KeepCases(Keep, frozen=True):
         weights = {
             "concept_mean": concepts["mean"],
             "concept_terms": share * concepts["terms"],
-            "space_mean": cases.space.mean,
-            "space_scale": cases.space.scale,
+            "space_mean": space.mean,
+            "space_scale": space.scale,
             "sharpness": np.array(settings.sharpness, np.float32),
             "case_points": cases.points,
             "case_images": cases.rows // examples.views,
@@ -113,6 +118,15 @@ class KeepCases(Keep, frozen=True):
         words = prompt_words(task.classes[label], task.modality, list(present.values()))
         owners = [owner for _, owner in words]
         return [(word, shares[owner] / owners.count(owner)) for word, owner in words]
+
+    def work(self, job: Job) -> Work:
+        return Work((FOLDS + 1) * super().work(job).products * (self.head_weight != 0) + ridge_products(job.rows, 6))
+
+    def settings_tried(self) -> int:
+        return len(LAYERS) + len(SHAPES) + len(HEAD_WEIGHTS)
+
+    def caveats(self, job: Job) -> list[str]:
+        return ["reads the encoder's middle layers too, and not only its embedding"]
 
     def needs_captions(self, weights: Weights | None) -> bool:
         return self.knowledge and self.head_weight != 0 and (weights is None or "head_scale" in weights)

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import ClassVar, TypeAlias
 
 import numpy as np
@@ -11,8 +12,10 @@ from pydantic import BaseModel, Field
 from whyscan.arrays import Array, Weights
 from whyscan.data.wording import without_each
 from whyscan.encoders.features import Features
+from whyscan.encoders.towers import Towers
 from whyscan.knowledge.concepts import Concept
 from whyscan.knowledge.prompts import class_prompt
+from whyscan.learn.cost import Job, Work
 from whyscan.learn.examples import Examples
 from whyscan.progress import track
 
@@ -39,6 +42,8 @@ class Task:
     """(concepts, size): the direction in which each concept's prompts differ, under the model that seeks it."""
     taught: tuple[bool, ...] = ()
     """In training: for each concept, whether its detector was verified."""
+    towers: Towers | None = None
+    """For a method that learns through the backbone."""
 
     def class_features(self) -> Array:
         """(classes, size): the prompts that name each class alone."""
@@ -91,6 +96,8 @@ class Method(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
 
     learns_from_labels: ClassVar[bool] = True
     """If not, common classes have no head start, and calibration takes none away."""
+    reads_pixels: ClassVar[bool] = False
+    """Whether `features.pixels` is to be filled."""
 
     @abstractmethod
     def fit(self, task: Task, examples: Examples) -> Weights:
@@ -114,6 +121,22 @@ class Method(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
         """For one row and the prompt of one class. A method without prompts has none."""
         return []
 
+    def around(self, weights: Weights, task: Task, features: Features) -> Callable[[Features], Array]:
+        """`score`, for hundreds of rows close to this one: its heat map. A slow method holds its slow part still."""
+        return partial(self.score, weights, task)
+
+    def work(self, job: Job) -> Work:
+        """Of one fit and one prediction, to say beforehand how long they take."""
+        return Work(products=job.rows * (job.classes + 100) * 300)
+
+    def settings_tried(self) -> int:
+        """The most that it chooses from, on held-out training images."""
+        return 1
+
+    def caveats(self, job: Job) -> list[str]:
+        """What a comparison should say of it, each to follow its name."""
+        return []
+
     def reads_concepts(self) -> bool:
         """Whether `features.concepts` and `features.caption` are to be filled."""
         return False
@@ -128,10 +151,13 @@ class Method(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
 
     def train(self, task: Task, examples: Examples) -> Trained:
         """Fit, and score each image out of fold for calibration. Override this where there is a closed form."""
-        if examples.fewest_groups < FEWEST_TO_VALIDATE:
-            return Trained(self.fit(task, examples), None)
-        held_out = np.empty((len(examples.features), len(task.classes)))
+        validated = examples.fewest_groups >= FEWEST_TO_VALIDATE
+        return Trained(self.fit(task, examples), self.held_out(task, examples) if validated else None)
+
+    def held_out(self, task: Task, examples: Examples) -> Array:
+        """(rows, classes): each row's scores by a fit without its group."""
+        scores = np.empty((len(examples.features), len(task.classes)))
         for kept, out in track(examples.folds(FOLDS, task.seed), "Calibrating", FOLDS):
             rows = examples.for_rows(out)
-            held_out[rows] = self.score(self.fit(task, examples[kept]), task, examples.features[rows])
-        return Trained(self.fit(task, examples), held_out)
+            scores[rows] = self.score(self.fit(task, examples[kept]), task, examples.features[rows])
+        return scores

@@ -1,25 +1,30 @@
 """A linear probe: logistic regression on the pooled feature."""
 
 import warnings
+from collections.abc import Mapping
+from typing import ClassVar
 
 import numpy as np
 from pydantic import Field
 
 from whyscan.arrays import Array, Weights
-from whyscan.classify.method import Method, Task
+from whyscan.classify.method import Task
+from whyscan.classify.tuning import Tuned
 from whyscan.encoders.features import Features
 from whyscan.learn.examples import Examples, balanced
 
 
-class Probe(Method, frozen=True):
-    c: float = Field(100, gt=0)
+class Probe(Tuned, frozen=True):
+    c: float | None = Field(None, gt=0)
     """scikit-learn's C: the larger, the weaker the penalty."""
 
-    def fit(self, task: Task, examples: Examples) -> Weights:
+    grid: ClassVar = {"c": (100, 10, 1000)}
+
+    def learn(self, task: Task, examples: Examples, settings: Mapping[str, float]) -> Weights:
         from sklearn.linear_model import LogisticRegression
 
         labels = examples.for_rows(examples.labels)
-        fitted = LogisticRegression(C=self.c, max_iter=2000)
+        fitted = LogisticRegression(C=settings["c"], max_iter=2000)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The number of unique classes")  # one image a class is no mistake here
             fitted.fit(examples.features.pooled, labels, sample_weight=balanced(labels) / examples.views)

@@ -7,6 +7,16 @@ from inspect import isabstract
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from whyscan.classify.baselines.cocoop import Cocoop
+from whyscan.classify.baselines.coop import Coop
+from whyscan.classify.baselines.gda import Gda
+from whyscan.classify.baselines.graph_adapter import GraphAdapter
+from whyscan.classify.baselines.kgcoop import KgCoop
+from whyscan.classify.baselines.lasp import Lasp
+from whyscan.classify.baselines.proker import Proker
+from whyscan.classify.baselines.tcp import Tcp
+from whyscan.classify.baselines.tip_adapter import TipAdapter
+from whyscan.classify.baselines.tip_adapter_f import TipAdapterF
 from whyscan.classify.keep import Keep
 from whyscan.classify.keep_cases import KeepCases
 from whyscan.classify.method import Method
@@ -15,7 +25,22 @@ from whyscan.classify.zero_shot import ZeroShot
 from whyscan.errors import WhyscanError
 from whyscan.learn.options import with_options
 
-METHODS: dict[str, type[Method]] = {"keep-cases": KeepCases, "keep": Keep, "probe": Probe, "zero-shot": ZeroShot}
+METHODS: dict[str, type[Method]] = {
+    "keep-cases": KeepCases,
+    "keep": Keep,
+    "probe": Probe,
+    "zero-shot": ZeroShot,
+    "tip-adapter": TipAdapter,
+    "tip-adapter-f": TipAdapterF,
+    "gda": Gda,
+    "proker": Proker,
+    "graph-adapter": GraphAdapter,
+    "coop": Coop,
+    "kgcoop": KgCoop,
+    "tcp": Tcp,
+    "cocoop": Cocoop,
+    "lasp": Lasp,
+}
 
 MethodChoice: TypeAlias = str | type[Method] | Method
 

@@ -10,6 +10,7 @@ import typer
 
 from whyscan.cli.ask import ask
 from whyscan.cli.check import check
+from whyscan.cli.compare import compare
 from whyscan.cli.concepts import concepts
 from whyscan.cli.demo import demo
 from whyscan.cli.embed import embed
@@ -23,7 +24,7 @@ from whyscan.progress import log
 
 # Typer's own tracebacks would print local variables, which can hold patients' names.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for subcommand in (demo, check, concepts, train, predict, ask, explain, evaluate, embed):
+for subcommand in (demo, check, concepts, train, predict, ask, explain, evaluate, compare, embed):
     app.command()(subcommand)
 
 

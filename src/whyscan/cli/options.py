@@ -5,10 +5,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from whyscan.settings import Device, Precision
+from whyscan.errors import WhyscanError
+from whyscan.settings import Device, Precision, Preset
 
 MODEL_PANEL, ENCODING_PANEL, OUTPUT_PANEL = "The model", "Encoding", "Output"
 LABELS_PANEL, VOLUMES_PANEL, KNOWLEDGE_PANEL = "Tables of labels", "Volumes", "Knowledge"
+IMAGES_PANEL = "Which images"
 
 
 Data = Annotated[
@@ -31,7 +33,44 @@ OwnMethod = Annotated[
         "--method", metavar="MODULE:CLASS", help="The model's method, if not built in.", rich_help_panel=MODEL_PANEL
     ),
 ]
+TrainingBackbone = Annotated[
+    str | None,
+    Option(
+        "--backbone",
+        metavar="NAME",
+        help="A SigLIP or CLIP model, or Swin for --preset paper: its name or its folder.",
+        rich_help_panel=MODEL_PANEL,
+    ),
+]
+PresetOption = Annotated[
+    Preset, Option(help="thorough does more work. paper fine-tunes LaPA's encoders.", rich_help_panel=MODEL_PANEL)
+]
+Settings = Annotated[
+    list[str] | None,
+    Option(
+        "--option", metavar="NAME=VALUE", help="A setting of the method. May be repeated.", rich_help_panel=MODEL_PANEL
+    ),
+]
+Seed = Annotated[int, Option(metavar="S", help="For the sample and the folds.", rich_help_panel=IMAGES_PANEL)]
+SkipUnreadable = Annotated[
+    bool, Option("--skip-unreadable", help="Go on without unreadable files.", rich_help_panel=IMAGES_PANEL)
+]
 
+Concepts = Annotated[
+    Path | None, Option(metavar="FILE", help="A YAML list of findings to look for.", rich_help_panel=KNOWLEDGE_PANEL)
+]
+Modality = Annotated[
+    str | None,
+    Option(
+        metavar="TEXT",
+        help="'chest X-ray', 'brain MRI' and 'dermoscopy' bring concepts.",
+        rich_help_panel=KNOWLEDGE_PANEL,
+    ),
+]
+Graph = Annotated[
+    Path | None,
+    Option(metavar="PATH", help="For questions: organs and their diseases.", rich_help_panel=KNOWLEDGE_PANEL),
+]
 Annotations = Annotated[
     Path | None,
     Option(
@@ -123,3 +162,10 @@ WindowText = Annotated[
         rich_help_panel=VOLUMES_PANEL,
     ),
 ]
+
+
+def settings(given: list[str] | None) -> dict[str, str]:
+    pairs = given or []
+    if wrong := [pair for pair in pairs if "=" not in pair]:
+        raise WhyscanError(f"--option {wrong[0]} has no value. Write it as NAME=VALUE.")
+    return {name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in pairs)}

@@ -23,11 +23,8 @@ OUTPUTS_VERSION = 3
 
 
 class Engine(Protocol):
-    def __call__(self, pixels: Array) -> Array:
-        """(images, 3, side, side) to one packed row of features for each image."""
-
-    def with_patches(self, pixels: Array) -> tuple[Array, Array]:
-        """One image to its (1, length) row, and the (layers, patches, width) tokens that its layers are means of."""
+    def __call__(self, pixels: Array) -> tuple[Array, Array]:
+        """(images, 3, side, side) to a packed row for each, and its (lower layers, patches, width) tokens."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +33,9 @@ class EngineChoice:
 
     device: str
     int8: bool
-    regions: bool = False
-    """Whether rows also hold the picture's regions, which questions need."""
 
     @classmethod
-    def make(cls, device: Device, precision: Precision, *, regions: bool = False) -> "EngineChoice":
+    def make(cls, device: Device, precision: Precision) -> "EngineChoice":
         for name, value, kind in (("device", device, Device), ("precision", precision, Precision)):
             if value not in get_args(kind):
                 raise WhyscanError(f"There is no {name} {value!r}. Choose from: {', '.join(get_args(kind))}.")
@@ -48,7 +43,7 @@ class EngineChoice:
         if device not in ("auto", "cpu", *gpus):
             raise WhyscanError(f"PyTorch finds no {device} device on this computer. Use --device cpu.")
         chosen = device if device != "auto" else next(iter(gpus), "cpu")
-        return cls(chosen, int8=chosen == "cpu" and precision == "auto", regions=regions)
+        return cls(chosen, int8=chosen == "cpu" and precision == "auto")
 
     @property
     def key(self) -> str:
@@ -63,11 +58,11 @@ class EngineChoice:
             if graph := _int8_graph(backbone):
                 from whyscan.encoders.int8_session import Int8Engine
 
-                return Int8Engine(graph, regions=self.regions)
+                return Int8Engine(graph)
             log.warning("%s runs in float, which is slower: in int8 its answers would change.", backbone.name)
         from whyscan.encoders.torch_engine import TorchEngine
 
-        return TorchEngine(load_model(backbone.folder), backbone.facts, self.device, regions=self.regions)
+        return TorchEngine(load_model(backbone.folder), backbone.facts, self.device)
 
 
 def _gpus() -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 from whyscan.arrays import Array
 
 GRID = 4  # regions along each side of a picture
+LOWER_LAYERS = 3  # of those that are kept
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,10 @@ class Features:
     """(rows, its size): the concept model's embedding of the whole picture."""
     caption: Array | None = None
     """(rows, size): the text feature of the whole picture's caption."""
+    pixels: Array | None = None
+    """(rows, 3, side, side), in bytes, for a method that changes the image tower."""
+    textures: Array | None = None
+    """(rows, 3, length), for classes: how the patch tokens of each lower block vary together."""
 
     def __len__(self) -> int:
         return len(self.pooled)
@@ -35,12 +40,10 @@ class Features:
         return Features(**{name: values[rows] for name, values in vars(self).items() if values is not None})
 
     @classmethod
-    def unpack(cls, rows: Array, size: int, width: int, regions: int = 0) -> "Features":
-        """Split rows as engines return them and the cache holds them: the pooled vector, each layer, each region."""
+    def unpack(cls, rows: Array, size: int, width: int) -> "Features":
+        """Split rows as engines return them: the pooled vector, then each layer."""
         rows = np.atleast_2d(rows)
-        tokens = rows[:, size:].reshape(len(rows), (rows.shape[1] - size) // width, width)
-        layers = tokens.shape[1] - regions
-        return cls(rows[:, :size], tokens[:, :layers], tokens[:, layers:] if regions else None)
+        return cls(rows[:, :size], rows[:, size:].reshape(len(rows), (rows.shape[1] - size) // width, width))
 
     def coarse(self, grid: int) -> Array:
         """(rows, grid * grid, width): the regions, merged."""
@@ -58,13 +61,8 @@ def region_index(layers: int) -> int:
     return layers // 4
 
 
-def with_regions(rows: Array, patches: Array) -> Array:
-    """`patches` is (rows, patches, width). Each is standardized first, since a few are a hundred times the rest."""
-    regions = region_shares(patches.shape[1]) @ standardized(patches)
-    return np.concatenate([rows, regions.reshape(len(rows), -1)], axis=1)
-
-
 def standardized(patches: Array) -> Array:
+    """Each token by itself, since a few are a hundred times the rest."""
     centred = patches - patches.mean(axis=-1, keepdims=True)
     return centred / np.sqrt(centred.var(axis=-1, keepdims=True) + 1e-5)
 

@@ -1,26 +1,29 @@
 """Images to features: from the cache where they are there, else through the engine."""
 
-from collections.abc import Iterator, Sequence
+import math
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 
 import numpy as np
+from PIL import Image
 
 from whyscan.arrays import Array
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import Engine, EngineChoice
-from whyscan.encoders.features import GRID, Features
+from whyscan.encoders.features import LOWER_LAYERS, Features
 from whyscan.encoders.look import Look, Sight
+from whyscan.encoders.summaries import Summary, Textures
+from whyscan.encoders.textures import stored_basis
 from whyscan.errors import UnreadableImageError
 from whyscan.images.read import READER_VERSION, Content, Slice, Source, fetch
 from whyscan.images.reading import AS_SAVED, Reading
 from whyscan.images.views import WHOLE, View
-from whyscan.parallel import in_threads
+from whyscan.parallel import cores, in_threads
 from whyscan.progress import track
 from whyscan.settings import Runtime
 from whyscan.store import Store
-
-LOWER_LAYERS = 3  # of those that are kept
 
 
 @dataclass(frozen=True)
@@ -44,14 +47,22 @@ class _Job:
 
 class ImageEncoder:
     def __init__(
-        self, backbone: Backbone, choice: EngineChoice, reading: Reading = AS_SAVED, *, cache: bool = True
+        self,
+        backbone: Backbone,
+        choice: EngineChoice,
+        reading: Reading = AS_SAVED,
+        *,
+        cache: bool = True,
+        summary: Summary | None = None,
     ) -> None:
+        """By default the summary is textures, under this computer's basis."""
         self.backbone, self.choice, self.reading = backbone, choice, reading
         self._store = Store("features") if cache else None
-        self._prefix = f"{READER_VERSION}/{backbone.key}/{choice.key}" + f"/regions-{GRID}" * choice.regions
-        self._regions = GRID**2 * choice.regions
-        self._row_length = backbone.facts.size + (len(backbone.facts.layers) + self._regions) * backbone.facts.width
         self._engine: Engine | None = None
+        self.summary = summary or Textures(stored_basis(f"{backbone.key}/{choice.key}", self._patches_of))
+        self.key = f"{READER_VERSION}/{backbone.key}/{choice.key}/{self.summary.key}"
+        self._means_length = backbone.facts.size + len(backbone.facts.layers) * backbone.facts.width
+        self._row_length = self._means_length + math.prod(self.summary.shape)
 
     def encode(self, sources: Sequence[Source], views: Sequence[View] = WHOLE) -> Features:
         """The first image's views, then the second's, and so on. An unreadable image is an error."""
@@ -72,6 +83,29 @@ class ImageEncoder:
         for job in track(chain(first, jobs), "Encoding images", len(sources)):
             yield job.error or Encoded(job.slice, np.stack([job.rows[view] for view in views]))
 
+    def seconds_for(self, wanted: Iterable[tuple[Source, Sequence[View]]]) -> float:
+        """How long the views that are not in the cache will take, by a short trial of the engine."""
+        missing = sum(len(views) - len(self._look_up(source, views).rows) for source, views in wanted)
+        if not missing:
+            return 0
+        side = self.backbone.facts.preprocessing.side
+        batches = [np.zeros((self.choice.batch, 3, side, side), np.float32)] * (cores() if self.choice.int8 else 1)
+        self._loaded()
+        for _ in range(2):  # the first warms it up
+            start = time.perf_counter()
+            list(in_threads(self._run, batches))
+        return missing * (time.perf_counter() - start) / (len(batches) * self.choice.batch)
+
+    def pixels(self, sources: Sequence[Source], views: Sequence[View] = WHOLE) -> Array:
+        """What `encode` gives the engine, row by row, in bytes."""
+        prepare = self.backbone.facts.preprocessing
+
+        def read(source: Source) -> list[Array]:
+            picture = (content := fetch(source, self.reading)).picture(at_least=prepare.decoded_side)
+            return [prepare.resized(view.of(picture, content.digest)) for view in views]
+
+        return np.array([row for rows in track(in_threads(read, sources), "Reading", len(sources)) for row in rows])
+
     def look(self, source: Source) -> Look:
         """It goes through the engine, since the cache holds no patches."""
         return self._look(fetch(source, self.reading))
@@ -80,11 +114,11 @@ class ImageEncoder:
         """Those of `look`, in half precision, for the few training images that heat maps are compared with."""
 
         def stored(content: Content) -> bytes | None:
-            return self._store.get(f"{self._prefix}/{content.key}/patches") if self._store else None
+            return self._store.get(f"{self.key}/{content.key}/patches") if self._store else None
 
         def make(job: Content | bytes) -> Array:
             if isinstance(job, Content):
-                key, job = f"{self._prefix}/{job.key}/patches", self._look(job).patches.astype("<f2").tobytes()
+                key, job = f"{self.key}/{job.key}/patches", self._look(job).patches.astype("<f2").tobytes()
                 if self._store:
                     self._store.put(key, job)
             layers = min(LOWER_LAYERS, len(self.backbone.facts.layers))
@@ -101,7 +135,9 @@ class ImageEncoder:
     def unpack(self, rows: Array | Sequence[Array]) -> Features:
         """From each image's packed rows."""
         packed = np.asarray(rows, np.float32).reshape(-1, self._row_length)
-        return Features.unpack(packed, self.backbone.facts.size, self.backbone.facts.width, self._regions)
+        means, rest = np.hsplit(packed, [self._means_length])
+        features = Features.unpack(means, self.backbone.facts.size, self.backbone.facts.width)
+        return self.summary.into(features, rest.reshape(len(rest), *self.summary.shape))
 
     def _batches(self, sources: Sequence[Source], views: Sequence[View]) -> Iterator[list[_Job]]:
         """Runs on the caller's thread, where Ctrl-C can stop the engine's build."""
@@ -118,15 +154,22 @@ class ImageEncoder:
 
     def _look(self, content: Content) -> Look:
         sight = Sight.of(content, prepare := self.backbone.facts.preprocessing)
-        row, patches = self._loaded().with_patches(prepare.normalized(sight.pixels))
-        return Look(**vars(sight), features=self.unpack(row), patches=patches[:LOWER_LAYERS])
+        rows, patches = self._run(prepare.normalized(sight.pixels)[None])
+        return Look(**vars(sight), features=self.unpack(rows), patches=patches[0])
+
+    def _run(self, pixels: Array) -> tuple[Array, Array]:
+        means, patches = self._loaded()(pixels)
+        return np.hstack([means, self.summary.of(patches).reshape(len(means), -1)]), patches
+
+    def _patches_of(self, picture: Image.Image) -> Array:
+        return self._loaded()(self.backbone.facts.preprocessing(picture)[None])[1][0]
 
     def _look_up(self, source: Source, views: Sequence[View]) -> _Job:
         try:
             content = fetch(source, self.reading)
         except UnreadableImageError as error:
             return _Job("", {}, error=error)
-        key = f"{self._prefix}/{content.key}"
+        key = f"{self.key}/{content.key}"
         stored = {view: self._store.get(f"{key}/{view.key}") for view in views} if self._store else {}
         rows = {view: np.frombuffer(data, "<f4") for view, data in stored.items() if data}
         return _Job(key, rows, content.slice, content if len(rows) < len(views) else None)
@@ -145,7 +188,7 @@ class ImageEncoder:
                 continue
             wanted += [(job, view, prepare(view.of(picture, content.digest))) for view in views if view not in job.rows]
         if wanted:
-            rows = self._loaded()(np.stack([pixels for _, _, pixels in wanted]))
+            rows, _ = self._run(np.stack([pixels for _, _, pixels in wanted]))
             for (job, view, _), row in zip(wanted, rows, strict=True):
                 job.rows[view] = row
                 if self._store:
@@ -153,6 +196,8 @@ class ImageEncoder:
         return jobs
 
 
-def open_encoder(backbone: Backbone, runtime: Runtime, reading: Reading, *, regions: bool = False) -> ImageEncoder:
-    choice = EngineChoice.make(runtime.device, runtime.precision, regions=regions)
-    return ImageEncoder(backbone, choice, reading, cache=runtime.cache)
+def open_encoder(
+    backbone: Backbone, runtime: Runtime, reading: Reading, summary: Summary | None = None
+) -> ImageEncoder:
+    choice = EngineChoice.make(runtime.device, runtime.precision)
+    return ImageEncoder(backbone, choice, reading, cache=runtime.cache, summary=summary)

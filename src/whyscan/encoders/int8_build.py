@@ -37,7 +37,7 @@ def build_graph(backbone: Backbone) -> bytes | None:
     reference, seen = _observe(model, facts, pixels, len(tuning))
     for recipe in RECIPES:
         graph = write_tower(model, facts, seen, recipe)
-        rows = Int8Engine(graph)(pixels[len(tuning) :])
+        rows = Int8Engine(graph)(pixels[len(tuning) :])[0]
         if _agreement(rows, reference[len(tuning) :], facts) >= LEAST_COSINE:
             return graph
     return None
@@ -54,7 +54,7 @@ def _observe(model: Any, facts: BackboneFacts, pixels: Array, tuning: int) -> tu
     for layer in observed_layers(model):
         layer.register_forward_pre_hook(note)
     engine = TorchEngine(model, facts)
-    rows = [engine(image[None]) for image in track(pixels, "Building the int8 engine (once for each backbone)")]
+    rows = [engine(image[None])[0] for image in track(pixels, "Building the int8 engine (once for each backbone)")]
     seen = {}
     for layer, summary in summaries.items():
         low, means, high = np.stack(summary[:tuning], axis=1)

@@ -20,9 +20,10 @@ def verdict_heat(head: Head, reference: Weights, look: Look, label: int, against
     # A detector's yes or no has no slope, so it gets its probability's, from the mean image to this one.
     own += 1e-6 * (np.abs(own - mean) < 1e-7)
     slopes = switches * (np.tanh(own / 2) - np.tanh(mean / 2)) / 2 / (own - mean)
+    around = head.method.around(head.weights, head.task, look.features)
 
     def score(rows: Features) -> Array:
-        logits = head.logits(rows)
+        logits = around(rows) / head.temperature
         return logits[:, label] - logits[:, against] + detector_logits(head.detector_weights, rows) @ slopes
 
     return heat_against(reference, look, against, score)

@@ -7,7 +7,6 @@ is the model's own. It is read half way between the image and the mean training 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from PIL import Image, ImageFilter
@@ -16,7 +15,7 @@ from whyscan.arrays import Array, Weights
 from whyscan.encoders.features import Features, region_index, region_shares, standardized
 from whyscan.encoders.look import Look, Sight
 from whyscan.explain.reference import rarity, tamed, usual_patches
-from whyscan.learn.kernel import joined
+from whyscan.learn.kernel import joined, parted
 
 SMOOTHING = 0.8  # patches
 HOTTEST = 0.1
@@ -56,7 +55,7 @@ class Heat:
 
 def mean_image(reference: Weights, like: Features) -> Features:
     """Of training. What other models say of the image stays as in `like`."""
-    return replace(like, **_parted(reference["centre"][None], like))
+    return parted(reference["centre"][None], like)
 
 
 def heat_against(reference: Weights, look: Look, rival: int, score: Callable[[Features], Array]) -> Heat:
@@ -73,7 +72,7 @@ def patch_effects(reference: Weights, look: Look, usual: Array, score: Callable[
     lower = np.pad((patches - usual).swapaxes(0, 1).reshape(number, -1) / number, ((1, 0), (0, 0)))
     steps = np.hstack([lower, lower @ reference["into"] @ reference["out"]])
     rows = (joined(own) + reference["centre"]) / 2 - steps
-    swapped = replace(own[np.zeros(number + 1, int)], **_parted(rows.astype(np.float32), own))
+    swapped = parted(rows.astype(np.float32), own[np.zeros(number + 1, int)])
     if own.regions is not None:
         layer = region_index(own.layers.shape[1])
         change = standardized(patches[layer]) - standardized(usual[layer])
@@ -81,12 +80,6 @@ def patch_effects(reference: Weights, look: Look, usual: Array, score: Callable[
         swapped = replace(swapped, regions=((own.regions + reference["regions"]) / 2 - steps).astype(np.float32))
     scores = score(swapped)
     return scores[0] - scores[1:]
-
-
-def _parted(rows: Array, like: Features) -> dict[str, Any]:
-    """The inverse of `joined`."""
-    size = like.pooled.shape[1]
-    return {"pooled": rows[:, -size:], "layers": rows[:, :-size].reshape(len(rows), *like.layers.shape[1:])}
 
 
 def _detail(seen: Image.Image, side: int) -> Array:

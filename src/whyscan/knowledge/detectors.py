@@ -74,7 +74,7 @@ def learn_detectors(directions: Array, examples: Examples, seed: int) -> Learnt:
     }
     verdicts = [Verdict(None, "no ticks" if np.isnan(own).all() else "few ticks") for own in ticks.T]
     if teachable := [number for number in range(concepts) if fewest_groups(ticks[:, number], examples.groups)]:
-        space = Space.fit(features, "all")
+        space = Space.fit(features, "means")
         weights |= {"scale": space.scale, "centres": np.zeros_like(weights["layers"]), "reach": np.zeros(concepts)}
         points = np.pad(space.place(features), ((0, 0), (0, 1)))
         for number in teachable:

@@ -1,5 +1,6 @@
 """Labelled features, as every method is given them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -49,6 +50,11 @@ class Examples:
 
     def folds(self, most: int, seed: int) -> Iterator[tuple[Array, Array]]:
         return group_folds(self.labels, self.groups, most, seed)
+
+    def at_most(self, rows: int, seed: int) -> "Examples":
+        """About so many rows, in whole groups and with the same shares of the classes."""
+        parts = math.ceil(len(self.features) / rows)
+        return self if parts == 1 else self[next(self.folds(parts, seed))[1]]
 
 
 def balanced(labels: Array) -> Array:

@@ -22,7 +22,7 @@ def fit_familiarity(features: Features, groups: Array, seed: int) -> Weights:
     turn[by_group] = np.arange(len(groups)) - np.searchsorted(groups[by_group], groups[by_group])
     chosen = order[np.argsort(turn[order], kind="stable")][:MOST_MEASURED]
     groups = groups[chosen] if np.ptp(groups) else np.arange(len(chosen))
-    space = Space.fit(features[chosen], "all")
+    space = Space.fit(features[chosen], "means")
     points = space.place(features[chosen])
     kept = points[:MOST_KEPT].astype(np.float16)
     distances = squared_distances(points, kept.astype(np.float32))

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from whyscan.arrays import Array
 from whyscan.errors import WhyscanError
 from whyscan.learn.checkpoint import Checkpoint
+from whyscan.learn.cost import duration
 from whyscan.learn.loop import AdamW, Schedule, train
 from whyscan.progress import log
 
@@ -75,8 +76,8 @@ def _accelerator(device: str) -> Any:
 
 
 def _say_time(seconds: float, steps: int, device: str, checkpoints: Path) -> None:
-    minutes = max(1, round(seconds / 60))
-    about = f"{minutes / 60:.0f} hours" if minutes >= 120 else f"{minutes} minute" + "s" * (minutes > 1)
-    advice = " Without --preset paper, training takes minutes." * (device == "cpu" and minutes > 20)
-    log.info("Fine-tuning for %d steps will take about %s on this %s.%s", steps, about, device.upper(), advice)
+    advice = " Without --preset paper, training takes minutes." * (device == "cpu" and seconds > 1200)
+    log.info(
+        "Fine-tuning for %d steps will take about %s on this %s.%s", steps, duration(seconds), device.upper(), advice
+    )
     log.info("If it is stopped, the same command goes on from the last checkpoint, in %s.", checkpoints)

@@ -1,7 +1,7 @@
 """An RBF kernel over the encoder's layers: how alike two images are."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -9,10 +9,15 @@ import numpy as np
 from whyscan.arrays import Array
 from whyscan.encoders.features import Features
 
-Layers: TypeAlias = Literal["all", "middle", "top"]
+Layers: TypeAlias = Literal["all", "middle", "top", "means"]
 
-# Among the five layers that are kept (4, 6, 8, 10 and 12 of 12) and then the pooled vector.
-PARTS: dict[Layers, slice] = {"all": slice(None), "middle": slice(3), "top": slice(-2, None)}
+# Among the five layers that are kept (4, 6, 8, 10 and 12 of 12) and then the pooled vector, and whether with textures.
+PARTS: dict[Layers, tuple[slice, bool]] = {
+    "all": (slice(None), True),
+    "middle": (slice(3), True),
+    "top": (slice(-2, None), False),
+    "means": (slice(None), False),
+}
 CASES_AT_ONCE = 512
 
 
@@ -26,8 +31,8 @@ class Space:
 
     @classmethod
     def fit(cls, features: Features, layers: Layers) -> "Space":
-        parts = _parts(features)
-        used = range(len(parts))[PARTS[layers]]
+        parts, means, (chosen, textured) = _parts(features), features.layers.shape[1] + 1, PARTS[layers]
+        used = [*range(means)[chosen], *range(means, len(parts) * textured)]
         scales = []
         for index, part in enumerate(parts):
             variance = part.var(axis=0)
@@ -69,9 +74,17 @@ def kernel_blocks(points: Array, cases: Array, sharpness: float) -> Iterator[Arr
 
 
 def joined(features: Features) -> Array:
-    """(rows, all layers and then the pooled vector)."""
+    """(rows, all layers, the pooled vector and then any textures)."""
     return np.concatenate(_parts(features), axis=1)
 
 
+def parted(rows: Array, like: Features) -> Features:
+    """The inverse of `joined`. All else stays as in `like`."""
+    layers, pooled, rest = np.hsplit(rows, np.cumsum([like.layers[0].size, like.pooled.shape[1]]))
+    textures = None if like.textures is None else rest.reshape(len(rows), *like.textures.shape[1:])
+    return replace(like, layers=layers.reshape(len(rows), *like.layers.shape[1:]), pooled=pooled, textures=textures)
+
+
 def _parts(features: Features) -> list[Array]:
-    return [*features.layers.swapaxes(0, 1), features.pooled]
+    textures = [] if features.textures is None else list(features.textures.swapaxes(0, 1))
+    return [*features.layers.swapaxes(0, 1), features.pooled, *textures]

@@ -30,6 +30,10 @@ class Schedule:
     rate: float
     steps: int
     batch: int
+    adam: bool = False
+    """For `descend`: AdamW in place of SGD with momentum."""
+    longest_gradient: float = LONGEST_GRADIENT
+    """For SGD."""
 
     def rate_at(self, step: int) -> float:
         """A linear warm-up, under a cosine decay."""
@@ -67,18 +71,20 @@ def learning(seed: int) -> Iterator[None]:
 
 
 def descend(start: Weights, loss: Loss, labels: Array, schedule: Schedule, seed: int) -> dict[str, "Tensor"]:
-    """SGD with momentum on `loss(parameters, rows)`. Rows are drawn so that each class comes up equally often."""
+    """Down `loss(parameters, rows)`. Rows are drawn so that each class comes up equally often."""
     import torch
 
     shares = balanced(labels)
     batches = np.random.default_rng(seed).choice(len(labels), (schedule.steps, schedule.batch), p=shares / shares.sum())
     with learning(seed):
         parameters = {name: torch.tensor(values, requires_grad=True) for name, values in start.items()}
-        train(lambda rows: loss(parameters, rows), _momentum(list(parameters.values())), batches, schedule)
+        tensors = list(parameters.values())
+        update = AdamW([(tensors, 1)], WEIGHT_DECAY) if schedule.adam else _momentum(tensors, schedule.longest_gradient)
+        train(lambda rows: loss(parameters, rows), update, batches, schedule)
     return {name: tensor.detach() for name, tensor in parameters.items()}
 
 
-def _momentum(tensors: list["Tensor"]) -> Update:
+def _momentum(tensors: list["Tensor"], longest: float) -> Update:
     """Written out because `torch.optim` imports PyTorch's compiler, which takes longer than a whole fit."""
     import torch
 
@@ -89,7 +95,7 @@ def _momentum(tensors: list["Tensor"]) -> Update:
         with torch.no_grad():
             length = math.hypot(*(float(gradient.norm()) for gradient in gradients))
             for tensor, speed, gradient in zip(tensors, speeds, gradients, strict=True):
-                speed.mul_(MOMENTUM).add_(gradient, alpha=1 / max(1, length / LONGEST_GRADIENT))
+                speed.mul_(MOMENTUM).add_(gradient, alpha=1 / max(1, length / longest))
                 tensor.sub_(speed.add_(tensor, alpha=WEIGHT_DECAY), alpha=rate)
 
     return update

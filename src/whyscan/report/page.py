@@ -11,11 +11,12 @@ from whyscan.answer.description import AnswerDescription
 from whyscan.classify.description import Description
 from whyscan.evaluate import curves
 from whyscan.evaluate.answers import AnswerEvaluation
+from whyscan.evaluate.comparison import Comparison
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.evaluate.interventions import intervene
 from whyscan.explain.account import Account
 from whyscan.outputs import whole_file
-from whyscan.report import answer_wording, concepts, explanation_wording, pictures, trust_wording, wording
+from whyscan.report import answer_wording, comparison, concepts, explanation_wording, pictures, trust_wording, wording
 from whyscan.report.provenance import Provenance, versions
 from whyscan.settings import NOT_A_DEVICE
 
@@ -67,6 +68,13 @@ def write_explanation(
     _write(output, "explanation.html", description, {"account": account, "cases": cases})
 
 
+def write_comparison(output: Path, found: Comparison, provenance: Provenance) -> None:
+    from whyscan.report import plots
+
+    own = {"found": found, "provenance": provenance, "tables": comparison, "plots": plots}
+    _save(output, "comparison.html", own | {"facts": list(found.facts)})
+
+
 def explanation_fragment(account: Account) -> str:
     """For a notebook, whose own page it leaves as it is."""
     return _TEMPLATES.get_template("fragment.html").render(account=account, cases=None)
@@ -78,6 +86,10 @@ def _write(output: Path, template: str, description: Description | AnswerDescrip
         if isinstance(description, Description)
         else answer_wording.model_facts(description)
     )
-    page = _TEMPLATES.get_template(template).render(description=description, facts=facts, **own)
+    _save(output, template, own | {"description": description, "facts": facts})
+
+
+def _save(output: Path, template: str, values: dict[str, Any]) -> None:
+    page = _TEMPLATES.get_template(template).render(values)
     with whole_file(output) as partial:
         partial.write_text(page, "utf-8")

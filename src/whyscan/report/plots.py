@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Concatenate, ParamSpec
+from typing import Any, Concatenate, ParamSpec, cast
 
 import matplotlib.style
 import numpy as np
@@ -15,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from whyscan.arrays import Array
+from whyscan.evaluate.comparison import Comparison
 from whyscan.evaluate.reliance import Reliance
 
 P = ParamSpec("P")
@@ -90,6 +91,25 @@ def embedding(axes: Axes, points: Array, labels: Array, wrong: Array, classes: S
     axes.set_axis_off()
 
 
+@_plot
+def learning_curves(axes: Axes, found: Comparison) -> None:
+    cast(Figure, axes.figure).set_size_inches(8.4, 4.4)
+    lines = []
+    for number, rows in enumerate(found.curves.values()):
+        sizes, turn = [row.trained_on for row in rows], number // len(COLOURS)
+        style: dict[str, Any] = {"color": COLOURS[number % len(COLOURS)], "marker": MARKERS[number % len(MARKERS)]}
+        lines += axes.plot(sizes, [row.means["accuracy"] for row in rows], linestyle=LINES[turn % len(LINES)], **style)
+    names = [_short(name, 40) for name in found.curves]
+    if not found.has_questions:
+        lines.append(axes.axhline(found.majority_accuracy, color=GREY, linewidth=0.7))
+        names.append("the majority class")
+    axes.set(xscale="log", xlabel=f"Training {'questions' if found.has_questions else 'images'}", ylabel="Accuracy")
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.set_xticks([], minor=True)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
+    axes.legend(lines, names, loc="upper left", bbox_to_anchor=(1, 1), handlelength=3.5, ncols=1 + len(names) // 24)
+
+
 def _square(axes: Axes, across: str, up: str) -> None:
     axes.plot([0, 1], [0, 1], color=GREY, linewidth=0.7)
     axes.set(xlim=(-0.01, 1), ylim=(0, 1.01))
@@ -102,7 +122,7 @@ def _in_percent(axes: Axes, across: str, up: str) -> None:
         axis.set_major_formatter(PercentFormatter(1))
 
 
-def _short(name: str) -> str:
+def _short(name: str, longest: int = LONGEST_NAME) -> str:
     """The start and the end, where long names tend to differ."""
-    half = LONGEST_NAME // 2
-    return name if len(name) <= LONGEST_NAME else f"{name[:half]}\u2026{name[-half:]}"
+    half = longest // 2
+    return name if len(name) <= longest else f"{name[:half]}\u2026{name[-half:]}"

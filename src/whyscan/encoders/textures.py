@@ -1,0 +1,55 @@
+"""How an image's patches vary together: what a mean over them loses.
+
+A texture is the square root of the covariance of one block's tokens, in a few directions. A lesion in three patches
+hardly moves the mean, but adds a direction of its own here. Patches count for less towards the edge, where labels and
+frames are. The mean tokens still see all alike.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+import safetensors.numpy
+from PIL import Image
+
+from whyscan.arrays import Array
+from whyscan.encoders.features import standardized
+from whyscan.store import Store
+
+DIRECTIONS = 39  # which gives a texture about as many numbers as the default backbone's mean token
+SPREAD = 0.25  # of the side: the deviation of the bell under which patches count
+
+
+def textures_of(patches: Array, basis: Array) -> Array:
+    """(rows, layers, patches, width) to (rows, layers, length), under a (layers, width, directions) basis."""
+    placed = standardized(patches) @ basis
+    shares = _shares(patches.shape[2])
+    placed -= (shares @ placed)[:, :, None]
+    strengths, axes = np.linalg.eigh((placed.mT * shares) @ placed)
+    roots = (axes * np.sqrt(strengths.clip(min=0))[..., None, :]) @ axes.mT
+    return roots[..., *np.triu_indices(basis.shape[2])]
+
+
+def fit_basis(patches: Sequence[Array]) -> Array:
+    """The directions in which the (layers, patches, width) tokens of some pictures vary most."""
+    tokens = standardized(np.concatenate(patches, axis=1)).astype(float)
+    tokens -= tokens.mean(axis=1, keepdims=True)
+    axes = np.linalg.eigh(tokens.mT @ tokens)[1]
+    return np.ascontiguousarray(axes[..., -min(DIRECTIONS, tokens.shape[2] // 4) :], np.float32)
+
+
+def stored_basis(key: str, see: Callable[[Image.Image], Array]) -> Array:
+    """From fixed pictures, never a user's. Computers differ a little in it, so a model carries its own."""
+    store = Store("bases")
+    if (data := store.get(key := f"{DIRECTIONS}/{key}")) is None:
+        from whyscan.encoders.fixed_images import checking_images, tuning_images
+
+        basis = fit_basis([see(picture) for picture in tuning_images() + checking_images()])
+        store.put(key, data := safetensors.numpy.save({"basis": basis}))
+    return safetensors.numpy.load(data)["basis"]
+
+
+def _shares(patches: int) -> Array:
+    side = math.isqrt(patches)
+    bell = np.exp(-0.5 * (((np.arange(side) + 0.5) / side - 0.5) / SPREAD) ** 2)
+    return np.outer(bell, bell).ravel().astype(np.float32) / np.float32(bell.sum() ** 2)
