@@ -122,6 +122,7 @@ def test_a_context_of_the_plain_words_is_zero_shot(real, name):
     np.testing.assert_allclose(found, scores("zero-shot", examples, task, examples.features), atol=1e-4)
 
 
+@pytest.mark.parametrize("real", ["clip"], indirect=True)  # a random SigLIP's last token hardly reads the context
 @pytest.mark.parametrize("name", ["coop", "kgcoop", "tcp", "cocoop", "lasp"])
 def test_a_prompt_learner_lowers_its_loss_through_the_towers(real, name):
     task, examples = real

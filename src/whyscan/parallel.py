@@ -22,7 +22,7 @@ def cores() -> int:
 
 
 def numpy_on_one_thread() -> AbstractContextManager[object]:
-    """For small products between PyTorch's: each library's idle threads spin, and halve the other's speed."""
+    """For small products between an engine's: each library's idle threads spin, and halve the other's speed."""
     return _thread_pools().limit(limits=1, user_api="blas")
 
 

@@ -20,7 +20,7 @@ from whyscan.errors import UnreadableImageError
 from whyscan.images.read import READER_VERSION, Content, Slice, Source, fetch
 from whyscan.images.reading import AS_SAVED, Reading
 from whyscan.images.views import WHOLE, View
-from whyscan.parallel import cores, in_threads
+from whyscan.parallel import cores, in_threads, numpy_on_one_thread
 from whyscan.progress import track
 from whyscan.settings import Runtime
 from whyscan.store import Store
@@ -80,8 +80,9 @@ class ImageEncoder:
         batches = in_threads(lambda jobs: self._finish(jobs, views), self._batches(sources, views))
         jobs = chain.from_iterable(batches)
         first = list(islice(jobs, 1))  # outside the bar, whose time left would count the engine's build
-        for job in track(chain(first, jobs), "Encoding images", len(sources)):
-            yield job.error or Encoded(job.slice, np.stack([job.rows[view] for view in views]))
+        with numpy_on_one_thread():
+            for job in track(chain(first, jobs), "Encoding images", len(sources)):
+                yield job.error or Encoded(job.slice, np.stack([job.rows[view] for view in views]))
 
     def seconds_for(self, wanted: Iterable[tuple[Source, Sequence[View]]]) -> float:
         """How long the views that are not in the cache will take, by a short trial of the engine."""
@@ -93,7 +94,8 @@ class ImageEncoder:
         self._loaded()
         for _ in range(2):  # the first warms it up
             start = time.perf_counter()
-            list(in_threads(self._run, batches))
+            with numpy_on_one_thread():
+                list(in_threads(self._run, batches))
         return missing * (time.perf_counter() - start) / (len(batches) * self.choice.batch)
 
     def pixels(self, sources: Sequence[Source], views: Sequence[View] = WHOLE) -> Array:
@@ -130,7 +132,8 @@ class ImageEncoder:
                     self._loaded()
                 yield data or content
 
-        return list(track(in_threads(make, jobs()), "Preparing heat maps", len(sources)))
+        with numpy_on_one_thread():
+            return list(track(in_threads(make, jobs()), "Preparing heat maps", len(sources)))
 
     def unpack(self, rows: Array | Sequence[Array]) -> Features:
         """From each image's packed rows."""

@@ -1,7 +1,7 @@
 """What a comparison says beside its table."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from statistics import mode
 
 from whyscan.api.auditing import audit_images
@@ -15,7 +15,7 @@ from whyscan.errors import count
 def on_fairness(runs: Mapping[str, Mapping[Trial, Run]]) -> list[str]:
     """Where the methods, by name, were not treated alike."""
     tried, said = defaultdict(list), defaultdict(list)
-    usual = {trial: mode(own[trial].views for own in runs.values()) for trial in next(iter(runs.values()))}
+    usual = {trial: _usual_views([own[trial] for own in runs.values()]) for trial in next(iter(runs.values()))}
     for name, own in runs.items():
         tried[max(run.settings_tried for run in own.values())].append(name)
         for trial, run in own.items():
@@ -28,6 +28,10 @@ def on_fairness(runs: Mapping[str, Mapping[Trial, Run]]) -> list[str]:
         f"on held-out training images, where there were enough, from so many: {budgets}."
     ]
     return notes + [f"{', '.join(dict.fromkeys(names))}: {caveat}." for caveat, names in said.items()]
+
+
+def _usual_views(runs: Sequence[Run]) -> int:
+    return mode([run.views for run in runs if NO_IMAGE not in run.caveats] or [1])
 
 
 def on_the_scores(contest: Contest, trials: Trials) -> list[str]:
