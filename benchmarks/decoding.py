@@ -20,6 +20,7 @@ from pydicom.encaps import encapsulate
 
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import EngineChoice
+from whyscan.encoders.features import all_patches
 from whyscan.images.read import fetch
 from whyscan.settings import DEFAULT_BACKBONE
 
@@ -42,6 +43,7 @@ def files(image: Path) -> dict[str, bytes]:
         tags = pydicom.Dataset()
         tags.SOPClassUID = uid.DigitalXRayImageStorageForPresentation
         tags.set_pixel_data(deep, "MONOCHROME2", 12)
+        tags.WindowCenter, tags.WindowWidth = 2048, 4096
         tags.file_meta.TransferSyntaxUID = syntax
         if syntax in CODECS:
             tags.add_new("PixelData", "OB", encapsulate([bytes(CODECS[syntax](deep))]))
@@ -65,7 +67,7 @@ def main() -> None:
     image = parser.parse_args().image
     backbone = Backbone.open(DEFAULT_BACKBONE)
     prepare, engine = backbone.facts.preprocessing, EngineChoice.make("cpu", "auto").load(backbone)
-    encoder = milliseconds(partial(engine, prepare(Image.open(image))[None]))
+    encoder = milliseconds(partial(engine, prepare.resized(Image.open(image))[None], all_patches))
     print(hardware())
     row("The encoder", f"{encoder:.0f}", "")
     for name, data in files(image).items():

@@ -6,7 +6,7 @@ from PIL import Image
 from sklearn.linear_model import LogisticRegression
 
 from whyscan.encoders.backbone import Backbone
-from whyscan.encoders.image_encoder import open_encoder
+from whyscan.encoders.opening import open_encoder
 from whyscan.encoders.pretrained import load_model
 from whyscan.images.reading import AS_SAVED
 from whyscan.settings import DEFAULT_BACKBONE, Runtime

@@ -23,7 +23,7 @@ from whyscan.data.records import distinct
 from whyscan.data.wording import answer_key
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.features import Features
-from whyscan.encoders.image_encoder import open_encoder
+from whyscan.encoders.opening import open_encoder
 from whyscan.encoders.sentences import TextModel
 from whyscan.encoders.summaries import Regions
 from whyscan.images.reading import AS_SAVED

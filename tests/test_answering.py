@@ -176,9 +176,9 @@ def test_each_method_learns_and_says_the_same_alone_in_a_batch_and_after_saving(
 def test_a_second_question_encodes_no_image(estimator, monkeypatch):
     encoded, load = [], EngineChoice.load
 
-    def counting(choice, backbone):
+    def counting(choice, backbone, upper):
         engine = load(choice, backbone)
-        return lambda pixels: encoded.append(len(pixels)) or engine(pixels)
+        return lambda pixels, gather: encoded.append(len(pixels)) or engine(pixels, gather)
 
     model, image = estimator().fit(*pairs(range(2))), picture("red", 4242)
     monkeypatch.setattr(EngineChoice, "load", counting)

@@ -23,7 +23,9 @@ def entries(tmp_path, monkeypatch):
 def passes(monkeypatch):
     """Counts the images that go through the engine."""
     counted, call = [], Int8Engine.__call__
-    monkeypatch.setattr(Int8Engine, "__call__", lambda self, pixels: (counted.extend(pixels), call(self, pixels))[1])
+    monkeypatch.setattr(
+        Int8Engine, "__call__", lambda self, pixels, how: counted.extend(pixels) or call(self, pixels, how)
+    )
     return counted
 
 
@@ -69,14 +71,20 @@ def test_a_damaged_entry_is_computed_again(siglip, entries, damage):
 
 def test_a_damaged_engine_is_built_again(siglip, tmp_path, entries):
     before = encoder(siglip, cache=False).encode([picture("red", 0)]).pooled
-    [engine] = (tmp_path / "cache" / "engines").glob("*/*")
+    engine = next((tmp_path / "cache" / "engines").glob("*/*"))
     engine.write_bytes(engine.read_bytes()[:1000])
     assert np.array_equal(encoder(siglip, cache=False).encode([picture("red", 0)]).pooled, before)
 
 
 def test_no_cache_stores_nothing_about_the_images(run, siglip, data, tmp_path, entries):
     run("train", data, "-o", tmp_path / "model", "--backbone", siglip, "--method", "probe", "--no-cache")
-    assert {path.name for path in (tmp_path / "cache").iterdir()} == {"backbones", "bases", "engines", "prompts"}
+    assert {path.name for path in (tmp_path / "cache").iterdir()} == {
+        "backbones",
+        "bases",
+        "engines",
+        "prompts",
+        "whyscan.ledger",
+    }
 
 
 def test_two_processes_share_an_empty_cache(siglip, tmp_path, entries):

@@ -1,5 +1,6 @@
-"""Names for the array types that pass between layers."""
+"""The arrays that pass between layers."""
 
+from importlib import import_module
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -7,6 +8,20 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 Weights: TypeAlias = dict[str, Array]
+
+
+def library(device: str) -> Any:
+    """NumPy or PyTorch, for arithmetic that is written once for both."""
+    return np if device == "cpu" else import_module("torch")
+
+
+def on(device: str, values: Array) -> Any:
+    return values if device == "cpu" else library(device).tensor(values, device=device)
+
+
+def back(values: Any) -> Array:
+    """From any device."""
+    return values if isinstance(values, np.ndarray) else values.cpu().numpy()
 
 
 def unit(vectors: Array) -> Array:

@@ -1,5 +1,6 @@
 """Work spread over threads, with results in order and memory that does not grow with the job."""
 
+import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -19,6 +20,12 @@ def cores() -> int:
     import joblib
 
     return min(joblib.cpu_count(), MOST_THREADS)
+
+
+def use_cores(number: int) -> None:
+    """At most so many, from now on."""
+    os.environ["LOKY_MAX_CPU_COUNT"] = str(number)  # which joblib heeds
+    cores.cache_clear()
 
 
 def numpy_on_one_thread() -> AbstractContextManager[object]:

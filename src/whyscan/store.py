@@ -1,10 +1,12 @@
 """The cache on disk: one checksummed file for each key."""
 
 import hashlib
+import os
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from whyscan.cache_size import SHELVES, keep_within_limit
 from whyscan.errors import WhyscanError
 from whyscan.outputs import whole_file
 from whyscan.settings import cache_folder
@@ -14,6 +16,7 @@ class Store:
     """Entries are renamed into place, so processes can share them and a killed run keeps what it finished."""
 
     def __init__(self, shelf: str) -> None:
+        assert shelf in SHELVES
         self.folder = cache_folder() / shelf
         try:
             # Features are pseudonymised patient data: other accounts on this computer get no access.
@@ -31,6 +34,8 @@ class Store:
         with suppress(OSError), path.open("rb") as file:
             seal, data = file.read(4), file.read()
             if seal == _seal(path, data):
+                with suppress(OSError):
+                    os.utime(path)  # what was used last is dropped last
                 return data
         return None
 
@@ -39,6 +44,7 @@ class Store:
         try:
             with whole_file(path) as partial:
                 partial.write_bytes(_seal(path, data) + data)
+            keep_within_limit(self.folder.parent, len(data))
         except OSError as error:
             # Windows refuses to replace a file that another process is reading, but then the entry is there.
             if self.get(key) is None:

@@ -22,8 +22,9 @@ from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.download import own_files
 from whyscan.encoders.engines import EngineChoice
 from whyscan.encoders.features import Features
-from whyscan.encoders.image_encoder import ImageEncoder, open_encoder
+from whyscan.encoders.image_encoder import ImageEncoder
 from whyscan.encoders.look import Sight
+from whyscan.encoders.opening import open_encoder
 from whyscan.encoders.pixel_reader import PixelReader
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.encoders.sentences import TextModel

@@ -48,6 +48,7 @@ class Answerer(BaseEstimator):
         device: Device = "auto",
         precision: Precision = "auto",
         cache: bool = True,
+        ray: str | None = None,
     ) -> None:
         self.method = method
         self.backbone = backbone
@@ -61,6 +62,7 @@ class Answerer(BaseEstimator):
         self.device = device
         self.precision = precision
         self.cache = cache
+        self.ray = ray
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """`X` holds (image, question) pairs. `groups` names each pair's patient. By default, DICOM's PatientID."""
@@ -113,7 +115,7 @@ class Answerer(BaseEstimator):
 
     @property
     def _runtime(self) -> Runtime:
-        return Runtime(self.device, self.precision, self.cache)
+        return Runtime(self.device, self.precision, self.cache, self.ray)
 
     def _holding(self, model: AnswerModel) -> Self:
         self.model_ = model

@@ -58,6 +58,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         device: Device = "auto",
         precision: Precision = "auto",
         cache: bool = True,
+        ray: str | None = None,
     ) -> None:
         self.method = method
         self.backbone = backbone
@@ -75,6 +76,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         self.device = device
         self.precision = precision
         self.cache = cache
+        self.ray = ray
 
     def fit(self, X: Any, y: Any, groups: Any = None, annotations: Any = None) -> Self:
         """`groups` names each image's patient, who stays on one side of each split. By default, DICOM's PatientID.
@@ -106,7 +108,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
         if annotations is not None:
             own = as_annotations(annotations, len(cases)).concepts()
             cases, columns = [with_ticks(case, ticks_at(own, row)) for row, case in enumerate(cases)], [*columns, *own]
-        images = Surveyed.of(cases, reading, cache=self.cache)
+        images = Surveyed.of(cases, reading, cache=self.cache, ray=self.ray)
         if images.unreadable:
             raise _numbered(images.unreadable[0], min(set(range(len(cases))) - set(images.places)))
         model = fit(recipe, classes, images, self._runtime, columns).model
@@ -151,7 +153,7 @@ class Classifier(ClassifierMixin, BaseEstimator):
 
     @property
     def _runtime(self) -> Runtime:
-        return Runtime(self.device, self.precision, self.cache)
+        return Runtime(self.device, self.precision, self.cache, self.ray)
 
     def _holding(self, model: Model) -> Self:
         self.model_ = model

@@ -1,5 +1,6 @@
 """Encoding inputs of which some may be unreadable."""
 
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -9,7 +10,8 @@ import numpy as np
 
 from whyscan.arrays import Array
 from whyscan.encoders.backbone import Backbone
-from whyscan.encoders.image_encoder import Encoded, open_encoder
+from whyscan.encoders.image_encoder import Encoded
+from whyscan.encoders.opening import open_encoder
 from whyscan.errors import UnreadableImageError
 from whyscan.images.read import Source
 from whyscan.images.reading import Reading
@@ -60,9 +62,12 @@ def embed(sources: Sequence[Source], backbone: str, runtime: Runtime, reading: R
     """The pooled vectors of the images that can be read."""
     read: list[Source] = []
     errors: list[UnreadableImageError] = []
-    parts = []
-    for chunk in in_chunks(open_encoder(Backbone.open(backbone), runtime, reading), sources):
-        read += [sources[place] for place in chunk.read]
-        errors += [result for result in chunk.results.values() if isinstance(result, UnreadableImageError)]
-        parts.append(chunk.features.pooled.copy())
-    return Embedded(read, np.concatenate(parts), errors)
+    opened = Backbone.open(backbone)
+    with tempfile.TemporaryFile() as file:  # millions of vectors need not fit in memory
+        for chunk in in_chunks(open_encoder(opened, runtime, reading), sources):
+            read += [sources[place] for place in chunk.read]
+            errors += [result for result in chunk.results.values() if isinstance(result, UnreadableImageError)]
+            file.write(chunk.features.pooled.tobytes())
+        file.flush()
+        shape = len(read), opened.facts.size
+        return Embedded(read, np.memmap(file, np.float32, "r", shape=shape) if read else np.empty(shape), errors)

@@ -97,6 +97,7 @@ def fit(
         concept_model=informants.domain.used if informants.concept_model else None,
         captioner=captioner,
         calibration=head.calibration,
+        reads_upper_layers=head.reads_upper_layers,
         training=Training(
             images=tuple(sizes[name] for name in classes),
             groups=len(np.unique(examples.groups)),

@@ -14,7 +14,8 @@ from whyscan.data.records import class_numbers
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import EngineChoice
 from whyscan.encoders.features import Features
-from whyscan.encoders.image_encoder import ImageEncoder, open_encoder
+from whyscan.encoders.image_encoder import ImageEncoder
+from whyscan.encoders.opening import open_encoder
 from whyscan.encoders.text_encoder import TextEncoder
 from whyscan.encoders.towers import BackboneTowers
 from whyscan.images.reading import Reading
@@ -66,9 +67,8 @@ class Lesson:
         concepts, informants = recipe.knowledge(method, listed, images.cases)
         informants = workshop.informants.setdefault(informants, informants)  # so that each model is loaded once
         scale = workshop.backbone.facts.logit_scale
-        task = Task(
-            tuple(classes), workshop.text, scale, concepts, recipe.modality, recipe.seed, towers=workshop.towers
-        )
+        task = Task(tuple(classes), workshop.text, scale, concepts, recipe.modality, recipe.seed)
+        task = replace(task, towers=workshop.towers, device=workshop.device)
         if concepts:
             task = replace(task, by_name=name_directions(concepts, recipe.modality, informants.seeker(task)))
         number = method.views_for(len(images.cases), VIEW_BUDGETS[recipe.preset])

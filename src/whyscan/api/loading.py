@@ -23,6 +23,7 @@ def load(
     device: Device = "auto",
     precision: Precision = "auto",
     cache: bool = True,
+    ray: str | None = None,
 ) -> Classifier | Answerer:
     """Open a model folder. Give `method` if it is not a built-in one, and `captions` if they came from a URL.
 
@@ -36,6 +37,7 @@ def load(
         "device": device,
         "precision": precision,
         "cache": cache,
+        "ray": ray,
         **vars(model.description.reading),
     }
     if not isinstance(model, Model):

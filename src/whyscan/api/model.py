@@ -18,8 +18,9 @@ from whyscan.classify.registry import METHODS, MethodChoice, make_method, method
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.download import own_files
 from whyscan.encoders.features import Features
-from whyscan.encoders.image_encoder import ImageEncoder, open_encoder
+from whyscan.encoders.image_encoder import ImageEncoder
 from whyscan.encoders.look import Look
+from whyscan.encoders.opening import open_encoder
 from whyscan.encoders.summaries import Textures
 from whyscan.encoders.text_encoder import TextEncoder
 from whyscan.encoders.towers import BackboneTowers
@@ -29,6 +30,8 @@ from whyscan.images.reading import Reading
 from whyscan.knowledge.detectors import Sightings
 from whyscan.model_folder import Saved, write_model
 from whyscan.progress import log
+from whyscan.report.concepts import concept_records
+from whyscan.report.predictions import prediction
 from whyscan.settings import Runtime
 
 HEAD, DETECTORS, FAMILIARITY, REFERENCE = "head", "detectors", "familiarity", "reference"
@@ -61,9 +64,10 @@ class Model:
             towers=self._towers,
         )
         learnt = part(HEAD, weights), description.calibration, part(FAMILIARITY, weights)
-        self.head = Head(method, task, *learnt, detector_weights=part(DETECTORS, weights))
+        detectors, upper = part(DETECTORS, weights), description.reads_upper_layers
+        self.head = Head(method, task, *learnt, detector_weights=detectors, reads_upper_layers=upper)
         self.reference = part(REFERENCE, weights)
-        self._encoders: dict[tuple[Runtime, Reading], ImageEncoder] = {}
+        self._encoders: dict[tuple[Runtime, Reading, bool], ImageEncoder] = {}
 
     @classmethod
     def load(
@@ -114,8 +118,9 @@ class Model:
                     result if isinstance(result, UnreadableImageError) else Answer(result.slice, *next(rows), next(own))
                 )
 
-    def look(self, source: Source, runtime: Runtime, reading: Reading) -> Look:
-        look = self._encoder(runtime, reading).look(source)
+    def look(self, source: Source, runtime: Runtime, reading: Reading, *, upper: bool = False) -> Look:
+        """With `upper`, it has all layers even if this model reads only the lower ones."""
+        look = self._encoder(runtime, reading, upper).look(source)
         return replace(look, features=self._completed(look.features, [source], runtime, reading))
 
     def _completed(self, features: Features, sources: Sequence[Source], runtime: Runtime, reading: Reading) -> Features:
@@ -123,13 +128,14 @@ class Model:
             features = replace(features, pixels=self._encoder(runtime, reading).pixels(sources))
         return self.informants.add_to(features, sources, self.head.task.encode_text, runtime, reading)
 
-    def _encoder(self, runtime: Runtime, reading: Reading) -> ImageEncoder:
-        if (runtime, reading) not in self._encoders:
+    def _encoder(self, runtime: Runtime, reading: Reading, upper: bool = False) -> ImageEncoder:
+        way = runtime, reading, (upper := upper or self.head.reads_upper_layers)
+        if (encoder := self._encoders.get(way)) is None:
             warn_of_another_window(reading, self.description.reading)
-            encoder = open_encoder(self.backbone, runtime, reading, Textures(self.weights[BASIS]))
-            self._encoders = {(runtime, reading): encoder}
-            self._towers.device = encoder.choice.device
-        return self._encoders[runtime, reading]
+            encoder = open_encoder(self.backbone, runtime, reading, Textures(self.weights[BASIS]), upper=upper)
+            self._encoders, self._towers.device = {way: encoder}, encoder.choice.device
+            self.head = replace(self.head, task=replace(self.head.task, device=encoder.choice.device))
+        return encoder
 
     def _judge(
         self, features: Features, ticks: Sequence[Mapping[str, bool]]
@@ -156,6 +162,13 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         """For `copy` and scikit-learn's worker processes: a loaded engine cannot travel."""
         return Model, (self.description, self.weights, self.head.method, self.backbone, self.informants)
+
+
+def record_of(said: Description, source: object, answer: Answer | UnreadableImageError) -> dict[str, Any]:
+    """One item of `predict --json`."""
+    if isinstance(answer, UnreadableImageError):
+        return prediction(source, said.classes, answer)
+    return prediction(source, said.classes, answer.judgement, answer.slice, concept_records(said, answer.concepts))
 
 
 def pack(head: Head, reference: Weights, textures: Textures, digests: Sequence[str], labels: Array) -> Weights:

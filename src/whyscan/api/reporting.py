@@ -54,7 +54,8 @@ def _safe_to_show(evaluation: Evaluation | AnswerEvaluation, runtime: Runtime) -
 
 def _classified(model: Model, evaluation: Evaluation, row: int, runtime: Runtime) -> Shown:
     """A mistake's map is of the verdict against the truth, and by the head that made it."""
-    look = model.look(evaluation.cases[row].source, runtime, evaluation.reading)
+    upper = any(part.head.reads_upper_layers for part in evaluation.judged)
+    look = model.look(evaluation.cases[row].source, runtime, evaluation.reading, upper=upper)
     label, second = np.argsort(-evaluation.probabilities[row], kind="stable")[:2].tolist()
     truth, head = int(evaluation.labels[row]), next(part.head for part in evaluation.judged if row in part.rows)
     return Shown(look.picture, heat_between(model, head, look, label, second if truth == label else truth))

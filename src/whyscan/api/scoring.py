@@ -36,7 +36,7 @@ def evaluate(
     cases, classes = dataset.split(split or dataset.splits[-1]), model.description.classes
     labels = np.array(class_numbers((case.label for case in cases), classes, dataset.place))
     reading = reading or model.description.reading
-    scored = Surveyed.of(cases, reading, cache=runtime.cache, text=True)
+    scored = Surveyed.of(cases, reading, cache=runtime.cache, text=True, ray=runtime.ray)
     if not scored.cases:
         raise NothingReadableError(cases[0].split, scored.unreadable)
     if training is None and cases[0].split != TRAIN and TRAIN in dataset.splits:

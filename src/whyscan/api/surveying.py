@@ -26,8 +26,10 @@ class Surveyed:
     unreadable: list[UnreadableImageError]
 
     @classmethod
-    def of(cls, cases: Sequence[Case], reading: Reading, *, cache: bool, text: bool = False) -> "Surveyed":
-        results = survey([case.source for case in cases], reading, cache=cache, text=text)
+    def of(
+        cls, cases: Sequence[Case], reading: Reading, *, cache: bool, text: bool = False, ray: str | None = None
+    ) -> "Surveyed":
+        results = survey([case.source for case in cases], reading, cache=cache, text=text, ray=ray)
         seen = {place: result for place, result in enumerate(results) if isinstance(result, Seen)}
         errors = [result for result in results if isinstance(result, UnreadableImageError)]
         return cls([cases[place] for place in seen], list(seen.values()), list(seen), errors)

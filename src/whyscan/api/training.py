@@ -69,7 +69,7 @@ def train(
     """Learns from the training split alone. The test split is scored only on request, so that nobody tunes on it."""
     dataset, classes, columns = ready_to_train(dataset, recipe)
     cases = sample(dataset.split(TRAIN), selection.shots, selection.fraction, recipe.seed)
-    images = Surveyed.of(cases, recipe.reading, cache=runtime.cache, text=TEST not in dataset.splits)
+    images = Surveyed.of(cases, recipe.reading, cache=runtime.cache, text=TEST not in dataset.splits, ray=runtime.ray)
     unreadable = [*dataset.unreadable, *images.unreadable]
     selection.check_readable(unreadable)
     check_each_class_is_read(classes, images)

@@ -72,6 +72,7 @@ class Description(Part, frozen=True):
     concept_model: BackboneUsed | None = None
     captioner: CaptionerUsed | None = None
     calibration: Calibration | None
+    reads_upper_layers: bool = True
     training: Training
     held_out: tuple[HeldOut, ...] = ()
 

@@ -62,6 +62,7 @@ class Head:
     chosen: dict[str, float | str] = field(default_factory=dict)
     detector_weights: Weights = field(default_factory=dict)
     detectors: tuple[Detector, ...] = ()
+    reads_upper_layers: bool = True
 
     @classmethod
     def train(cls, method: Method, task: Task, examples: Examples, *, verdicts_only: bool = False) -> "Head":
@@ -84,9 +85,11 @@ class Head:
         trained = method.train(task, examples)
         for values in trained.weights.values():
             _check_finite(values)
-        familiarity = fit_familiarity(examples.whole, examples.groups, task.seed)
+        upper = trained.reads_upper_layers or task.by_name is not None
+        familiarity = fit_familiarity(examples.whole, examples.groups, task.seed, "means" if upper else "middle-means")
+        head = cls(method, task, trained.weights, None, familiarity, trained.chosen, reads_upper_layers=upper)
         if trained.held_out is None:
-            return cls(method, task, trained.weights, None, familiarity, trained.chosen)
+            return head
         # Predictions are made on whole pictures, so crops have no say in the calibration.
         scores = _check_finite(trained.held_out[:: examples.views])
         found = calibrate(scores, examples.labels, level=method.learns_from_labels)
@@ -99,7 +102,7 @@ class Head:
             ),
             coverage=coverage(examples.fewest_groups),
         )
-        return cls(method, task, trained.weights, calibration, familiarity, trained.chosen)
+        return replace(head, calibration=calibration)
 
     @property
     def temperature(self) -> float:

@@ -15,7 +15,7 @@ from pydantic import Field
 from whyscan.arrays import Array, Weights
 from whyscan.classify.keep import Keep
 from whyscan.classify.method import FEWEST_TO_VALIDATE, FOLDS, Parts, Task, Trained, WordParts
-from whyscan.encoders.features import Features
+from whyscan.encoders.features import LOWER_LAYERS, Features
 from whyscan.knowledge.prompts import prompt_words
 from whyscan.learn.calibration import calibrate
 from whyscan.learn.cost import Job, Work, ridge_products
@@ -57,7 +57,7 @@ class KeepCases(Keep, frozen=True):
         layers = [self.layers] if self.layers else LAYERS if validated else UNVALIDATED_LAYERS
         settings = choose_settings(examples, layers, list(dict.fromkeys(shapes)), task.seed)
         space = Space.fit(examples.features, settings.layers)
-        cases = Cases(examples, space.place(examples.features), task.seed)
+        cases = Cases(examples, space.place, task.seed)
         # Ridge regression is linear in its targets, so one solution serves every share of the concepts.
         solution = cases.solve(np.hstack([targets, by_concepts]), settings.sharpness, settings.penalty)
         fitted = np.hsplit(solution.held_out, 2)
@@ -87,11 +87,13 @@ class KeepCases(Keep, frozen=True):
         if weight:
             weights |= head | {"head_scale": np.array(weight * head["head_scale"])}
         chosen = asdict(settings) | {"head_weight": weight, "concept_share": share}
-        return Trained(weights, held_out(share, weight) if validated else None, chosen)
+        lower = settings.layers.startswith("middle") and examples.features.layers.shape[1] > LOWER_LAYERS
+        return Trained(weights, held_out(share, weight) if validated else None, chosen, bool(weight) or not lower)
 
     def score(self, weights: Weights, task: Task, features: Features) -> Array:
         points = Space(weights["space_mean"], weights["space_scale"]).place(features)
-        scores = kernel_scores(points, weights["case_points"], weights["case_alphas"], float(weights["sharpness"]))
+        cases, alphas = weights["case_points"], weights["case_alphas"]
+        scores = kernel_scores(points, cases, alphas, float(weights["sharpness"]), task.device)
         if (present := self._present(features)).size:
             scores += (present - weights["concept_mean"]) @ weights["concept_terms"]
         return scores + self._by_head(weights, task, features)
@@ -160,7 +162,8 @@ class KeepCases(Keep, frozen=True):
         # With too few images for folds the head stays at zero-shot, whose logits have seen no label either.
         shared = self.model_dump(include=set(Keep.model_fields))
         head = Keep.model_validate(shared | {"steps": self.steps if validated else 0})
-        examples = replace(examples, features=replace(examples.features, concepts=None))
+        own = examples.features  # each fold copies what it is given
+        examples = replace(examples, features=Features(own.pooled, own.layers[:, :0], caption=own.caption))
         trained, labels = head.train(task, examples), examples.for_rows(examples.labels)
         if trained.held_out is None:
             logits, scale = _centred(head.score(trained.weights, task, examples.features)), 1.0

@@ -44,6 +44,8 @@ class Task:
     """In training: for each concept, whether its detector was verified."""
     towers: Towers | None = None
     """For a method that learns through the backbone."""
+    device: str = "cpu"
+    """Where large products may run."""
 
     def class_features(self) -> Array:
         """(classes, size): the prompts that name each class alone."""
@@ -67,6 +69,8 @@ class Trained:
     """(rows, classes): each row's scores by a fit that never saw its group. None if there are too few groups."""
     chosen: dict[str, float | str] = field(default_factory=dict)
     """Settings that were chosen on the training data, for the model card."""
+    reads_upper_layers: bool = True
+    """If not, the encoder stops early for new images, whose `pooled` and last two `layers` are then NaN."""
 
 
 @dataclass(frozen=True)

@@ -27,6 +27,7 @@ def ask(
     device: shared.DeviceOption = "auto",
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
+    ray: shared.Ray = None,
 ) -> None:
     """Answer a question about an image."""
     from whyscan.api.model import Model
@@ -42,7 +43,7 @@ def ask(
             f"{model} is a classifier, and answers no questions. Use: {command('predict', model, image)}"
         )
     reading = loaded.description.reading.but(series, slice, window)
-    (reply,) = loaded.replies([image], [question], Runtime(device, precision, not no_cache), reading)
+    (reply,) = loaded.replies([image], [question], Runtime(device, precision, not no_cache, ray), reading)
     if json:
         say_json(reply.as_json())
     elif not reply.error:

@@ -75,6 +75,7 @@ def compare(
     device: shared.DeviceOption = "auto",
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
+    ray: shared.Ray = None,
 ) -> None:
     """Score several methods on the same images, by how many they may learn from."""
     from whyscan.api.choices import Choices
@@ -100,7 +101,7 @@ def compare(
     check_files([output, report], choices.inputs(dataset), force=force)
     announce(dataset.left_out)
     named = None if methods is None else methods.split(",")
-    found = running.compare(dataset, recipe, named, plan, Runtime(device, precision, not no_cache))
+    found = running.compare(dataset, recipe, named, plan, Runtime(device, precision, not no_cache, ray))
     if output:
         comparison.write_table(output, found)
         log.info("Saved the table as %s.", output)

@@ -18,13 +18,14 @@ def demo(
     device: shared.DeviceOption = "auto",
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
+    ray: shared.Ray = None,
 ) -> None:
     """Do the whole job on synthetic images, and save a report."""
     from whyscan.api.demo import EXPLANATION, QUESTION, SYNTHETIC, run_demo
     from whyscan.cli.ask import show_reply
     from whyscan.cli.results import show, show_concepts
 
-    done = run_demo(output, backbone, Runtime(device, precision, not no_cache))
+    done = run_demo(output, backbone, Runtime(device, precision, not no_cache, ray))
     show_concepts(done.model)
     show(done.evaluation)
     say()

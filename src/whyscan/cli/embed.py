@@ -22,6 +22,7 @@ def embed(
     device: shared.DeviceOption = "auto",
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
+    ray: shared.Ray = None,
 ) -> None:
     """Save a vector of unit length for each image."""
     import numpy as np
@@ -36,7 +37,7 @@ def embed(
     reading = AS_SAVED.but(series, slice, window)
     sources = expand(inputs, series)
     check_files([output], [*files_of(sources), *own_files(backbone)], force=force)
-    found = encoding.embed(sources, backbone, Runtime(device, precision, not no_cache), reading)
+    found = encoding.embed(sources, backbone, Runtime(device, precision, not no_cache, ray), reading)
     if found.read:
         with whole_file(output) as partial, partial.open("wb") as file:
             np.savez(file, paths=np.array(list(map(str, found.read))), embeddings=found.embeddings)

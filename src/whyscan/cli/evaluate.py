@@ -37,6 +37,7 @@ def evaluate(
     device: shared.DeviceOption = "auto",
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
+    ray: shared.Ray = None,
 ) -> None:
     """Score a model on labelled images, or on questions with their answers."""
     from whyscan.api import scoring
@@ -53,7 +54,7 @@ def evaluate(
 
     loaded, runtime = (
         open_model(model, method, backbone, concept_model, captions),
-        Runtime(device, precision, not no_cache),
+        Runtime(device, precision, not no_cache, ray),
     )
     if annotations and not isinstance(loaded, Model):
         raise WhyscanError(f"--annotations is for classifiers, and {model} is an answerer. Leave it out.")

@@ -37,6 +37,7 @@ def explain(
     device: shared.DeviceOption = "auto",
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
+    ray: shared.Ray = None,
 ) -> None:
     """Show why a model says what it says of one image."""
     from whyscan.api import explaining
@@ -46,7 +47,7 @@ def explain(
     from whyscan.images.read import is_image
     from whyscan.outputs import check_files, key_of
 
-    given, runtime = _given(corrections or []), Runtime(device, precision, not no_cache)
+    given, runtime = _given(corrections or []), Runtime(device, precision, not no_cache, ray)
     if not image.exists():
         raise WhyscanError(f"{image} does not exist. Give an image.")
     if with_images and not output:

@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from whyscan.cli.ask import ask
+from whyscan.cli.cache import cache
 from whyscan.cli.check import check
 from whyscan.cli.compare import compare
 from whyscan.cli.concepts import concepts
@@ -24,7 +25,7 @@ from whyscan.progress import log
 
 # Typer's own tracebacks would print local variables, which can hold patients' names.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for subcommand in (demo, check, concepts, train, predict, ask, explain, evaluate, compare, embed):
+for subcommand in (demo, check, concepts, train, predict, ask, explain, evaluate, compare, embed, cache):
     app.command()(subcommand)
 
 

@@ -100,9 +100,15 @@ Captions = Annotated[
 ]
 
 DeviceOption = Annotated[Device, Option(help="Where images are encoded.", rich_help_panel=ENCODING_PANEL)]
-PrecisionOption = Annotated[Precision, Option(help="auto is int8 on a CPU.", rich_help_panel=ENCODING_PANEL)]
+PrecisionOption = Annotated[
+    Precision, Option(help="auto is int8 on a CPU, and float16 on CUDA.", rich_help_panel=ENCODING_PANEL)
+]
 NoCache = Annotated[
     bool, Option("--no-cache", help="Neither read nor store image features.", rich_help_panel=ENCODING_PANEL)
+]
+Ray = Annotated[
+    str | None,
+    Option("--ray", metavar="ADDRESS", help="Encode on a Ray cluster, or on `local`.", rich_help_panel=ENCODING_PANEL),
 ]
 
 Json = Annotated[bool, Option("--json", help="Print one JSON document.", rich_help_panel=OUTPUT_PANEL)]

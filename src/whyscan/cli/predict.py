@@ -1,15 +1,17 @@
 """`whyscan predict`."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from whyscan.cli import options as shared
-from whyscan.cli.terminal import finish, say_json, say_table
+from whyscan.cli.terminal import finish, say_json_list, say_table
 from whyscan.errors import UnreadableImageError, WhyscanError, count
 from whyscan.progress import log
 from whyscan.settings import Runtime
+from whyscan.spool import Spool
 
 
 def predict(
@@ -33,21 +35,20 @@ def predict(
     device: shared.DeviceOption = "auto",
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
+    ray: shared.Ray = None,
 ) -> None:
     """Classify images, or answer a table of questions."""
     from whyscan.api.annotating import ticks_for
-    from whyscan.api.model import Answer, Model
+    from whyscan.api.model import Answer, Model, record_of
     from whyscan.api.models import open_model
     from whyscan.data.files import expand
     from whyscan.data.records import Layout, files_of
     from whyscan.outputs import check_files
-    from whyscan.report.concepts import concept_records, findings_line
-    from whyscan.report.predictions import prediction, write_predictions
-    from whyscan.report.wording import probability
+    from whyscan.report.predictions import write_predictions
 
     loaded, runtime = (
         open_model(model, method, backbone, concept_model, captions),
-        Runtime(device, precision, not no_cache),
+        Runtime(device, precision, not no_cache, ray),
     )
     if annotations and not isinstance(loaded, Model):
         raise WhyscanError(f"--annotations is for classifiers, and {model} is an answerer. Leave it out.")
@@ -65,47 +66,44 @@ def predict(
     sources, classes = expand(inputs, reading.series), loaded.description.classes
     check_files([output], [*files_of(sources), *own], model=model, force=force)
     ticks = ticks_for(loaded.description, annotations, sources, reading) if annotations else []
-    answers = list(loaded.answers(sources, runtime, reading, ticks))
-    records = [
-        prediction(
-            source,
-            classes,
-            answer.judgement,
-            answer.slice,
-            concept_records(loaded.description, answer.concepts),
-        )
-        if isinstance(answer, Answer)
-        else prediction(source, classes, answer)
-        for source, answer in zip(sources, answers, strict=True)
-    ]
+    taught, tally = [detector.source == "taught" for detector in loaded.description.detectors], Counter[str]()
+
+    def record(source: object, answer: Answer | UnreadableImageError) -> dict[str, Any]:
+        if isinstance(answer, Answer):
+            tally.update([answer.judgement.status, *["far"] * (not answer.concepts.in_reach[taught].all())])
+        return record_of(loaded.description, source, answer)
+
+    records = Spool(map(record, sources, loaded.answers(sources, runtime, reading, ticks)))
     for status, meaning in (
         ("unsure", "another class cannot be ruled out"),
         ("unfamiliar", "unlike those of training"),
     ):
-        if number := sum(record["status"] == status for record in records):
-            log.warning("%s for %s: %s.", status.capitalize(), count(number, "image"), meaning)
-    taught = [detector.source == "taught" for detector in loaded.description.detectors]
-    if far := sum(isinstance(one, Answer) and not one.concepts.in_reach[taught].all() for one in answers):
-        log.warning("Findings are withheld for %s, unlike those that were ticked.", count(far, "image"))
+        if tally[status]:
+            log.warning("%s for %s: %s.", status.capitalize(), count(tally[status], "image"), meaning)
+    if tally["far"]:
+        log.warning("Findings are withheld for %s, unlike those that were ticked.", count(tally["far"], "image"))
     if output:
         write_predictions(output, classes, records)
-        log.info("Saved %s as %s.", count(len(records), "prediction"), output)
+        log.info("Saved %s as %s.", count(len(sources), "prediction"), output)
     if json:
-        say_json(records)
+        say_json_list(records)
     elif not output:
-        say_table(
-            [
-                (
-                    record["path"],
-                    record["label"],
-                    probability(record["probability"]),
-                    "" if record["status"] == "ok" else record["status"],
-                    answer.slice or "",
-                    findings_line(record.get("concepts", ())),
-                )
-                if isinstance(answer, Answer)
-                else (record["path"], "(unreadable)", "", "", "", "")
-                for record, answer in zip(records, answers, strict=True)
-            ]
-        )
-    finish(answer for answer in answers if isinstance(answer, UnreadableImageError))
+        say_table(map(_line, records))
+    finish(UnreadableImageError(record["path"], record["error"]) for record in records if "error" in record)
+
+
+def _line(record: dict[str, Any]) -> tuple[object, ...]:
+    from whyscan.images.read import Slice
+    from whyscan.report.concepts import findings_line
+    from whyscan.report.wording import probability
+
+    if "error" in record:
+        return record["path"], "(unreadable)", "", "", "", ""
+    return (
+        record["path"],
+        record["label"],
+        probability(record["probability"]),
+        "" if record["status"] == "ok" else record["status"],
+        Slice(record["slice"], record["slices"]) if "slice" in record else "",
+        findings_line(record.get("concepts", ())),
+    )

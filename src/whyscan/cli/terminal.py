@@ -6,7 +6,9 @@ import os
 import shlex
 import subprocess
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import typer
@@ -14,6 +16,7 @@ from tqdm import tqdm
 
 from whyscan.errors import UnreadableImageError
 from whyscan.progress import log
+from whyscan.spool import Spool
 
 
 class Messages(logging.Handler):
@@ -35,10 +38,20 @@ def say_json(document: Any) -> None:
     print(json.dumps(document, indent=2, allow_nan=False))
 
 
-def say_table(rows: Sequence[Sequence[object]], *, numbers: bool = False) -> None:
+def say_json_list(items: Iterable[Any]) -> None:
+    """As `say_json` would write them, one at a time."""
+    opening = "["
+    for item in items:
+        print(opening, textwrap.indent(json.dumps(item, indent=2, allow_nan=False), "  "), sep="\n", end="")
+        opening = ","
+    print("[]" if opening == "[" else "\n]")
+
+
+def say_table(rows: Iterable[Sequence[object]], *, numbers: bool = False) -> None:
     """With `numbers`, all columns but the first are set to the right."""
-    cells = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    cells, widths = Spool([printable(str(cell)) for cell in row] for row in rows), list[int]()
+    for row in cells:
+        widths = [max(pair) for pair in zip_longest(widths, map(len, row), fillvalue=0)]
     for first, *rest in cells:
         pad = str.rjust if numbers else str.ljust
         print("  ".join(["", first.ljust(widths[0]), *map(pad, rest, widths[1:])]).rstrip())

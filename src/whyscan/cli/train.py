@@ -61,6 +61,7 @@ def train(
     device: shared.DeviceOption = "auto",
     precision: shared.PrecisionOption = "auto",
     no_cache: shared.NoCache = False,
+    ray: shared.Ray = None,
 ) -> None:
     """Train a classifier on labelled images, or an answerer on questions."""
     from whyscan.api import training
@@ -87,7 +88,10 @@ def train(
     check_model_output(output, inputs, force=force)
     check_files(results.outputs(report, predictions, with_images), inputs, model=output, force=force)
     announce(dataset.left_out)
-    selection, runtime = training.Selection(shots, fraction, skip_unreadable), Runtime(device, precision, not no_cache)
+    selection, runtime = (
+        training.Selection(shots, fraction, skip_unreadable),
+        Runtime(device, precision, not no_cache, ray),
+    )
     score_test = bool(report or predictions)
     outcome: training.Outcome | AnswerOutcome
     if isinstance(recipe, Recipe):

@@ -1,8 +1,9 @@
 """A look at each image before any is encoded: whether it can be read, how it was taken, and its sketch."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -37,9 +38,20 @@ class Seen:
 
 
 def survey(
-    sources: Sequence[Source], reading: Reading, *, cache: bool = True, text: bool = False
+    sources: Sequence[Source], reading: Reading, *, cache: bool = True, text: bool = False, ray: str | None = None
 ) -> list[Seen | UnreadableImageError]:
     """In each file's own window, so that what is seen of an image does not depend on a model."""
+    work = partial(_surveyed, reading=reading, cache=cache, text=text)
+    if ray and len(sources) > 1:
+        from whyscan.cluster import spread
+
+        return list(track(spread(ray, lambda: work, sources), "Reading images", len(sources)))
+    return list(track(work(sources), "Reading images", len(sources)))
+
+
+def _surveyed(
+    sources: Sequence[Source], reading: Reading, cache: bool, text: bool
+) -> Iterator[Seen | UnreadableImageError]:
     store, unwindowed = Store("surveys") if cache else None, Reading(reading.series, reading.slice)
 
     def look(source: Source) -> Seen | UnreadableImageError:
@@ -54,7 +66,7 @@ def survey(
             return error.kept()
         return replace(seen, slice=content.slice)
 
-    return list(track(in_threads(look, sources), "Reading images", len(sources)))
+    return in_threads(look, sources)
 
 
 def recall(digests: Sequence[str]) -> list[Seen]:

@@ -7,10 +7,19 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from whyscan.encoders.download import BACKBONE, Kind, locate, stamp, weight_files, without_path
+from whyscan.encoders.features import LOWER_LAYERS
 from whyscan.encoders.preprocess import Preprocessing
 from whyscan.encoders.pretrained import load_image_processor, load_model
 from whyscan.errors import WhyscanError
 from whyscan.store import Store
+
+
+class Blocks(BaseModel, frozen=True):
+    """What the image tower's weights do not say."""
+
+    heads: int
+    activation: str
+    epsilon: float
 
 
 class BackboneFacts(BaseModel, frozen=True):
@@ -25,6 +34,12 @@ class BackboneFacts(BaseModel, frozen=True):
     """The blocks, counted from 1, whose mean token is kept."""
     logit_scale: float
     preprocessing: Preprocessing
+    blocks: Blocks
+
+    @property
+    def lower_depth(self) -> int:
+        """The blocks that give the lower layers."""
+        return self.layers[:LOWER_LAYERS][-1]
 
 
 @dataclass(frozen=True)
@@ -38,7 +53,7 @@ class Backbone:
     def open(cls, name: str, revision: str | None = None, kind: Kind = BACKBONE) -> "Backbone":
         """By hub name or folder. Its facts are read once, and again when any of its files changes."""
         folder, revision = locate(name, revision, kind)
-        store, key = Store("backbones"), f"1/{stamp(folder)}"
+        store, key = Store("backbones"), f"2/{stamp(folder)}"
         if stored := store.get(key):
             facts = BackboneFacts.model_validate_json(stored)
         else:
@@ -49,7 +64,7 @@ class Backbone:
     @property
     def key(self) -> str:
         """Stands for the weights, the preprocessing and the layers in a cache key."""
-        return hashlib.sha256(self.facts.model_dump_json(exclude={"logit_scale"}).encode()).hexdigest()
+        return hashlib.sha256(self.facts.model_dump_json(exclude={"logit_scale", "blocks"}).encode()).hexdigest()
 
 
 class BackboneUsed(BaseModel, frozen=True):
@@ -102,4 +117,5 @@ def _read_facts(folder: Path) -> BackboneFacts:
         layers=chosen_layers(vision.num_hidden_layers),
         logit_scale=float(model.logit_scale.exp()),
         preprocessing=Preprocessing.of(load_image_processor(folder), vision.image_size),
+        blocks=Blocks(heads=vision.num_attention_heads, activation=vision.hidden_act, epsilon=vision.layer_norm_eps),
     )

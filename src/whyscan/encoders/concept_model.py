@@ -6,8 +6,9 @@ from typing import Protocol
 from whyscan.arrays import Array
 from whyscan.encoders.backbone import Backbone, BackboneUsed
 from whyscan.encoders.download import CONCEPT_MODEL
-from whyscan.encoders.image_encoder import ImageEncoder, open_encoder
+from whyscan.encoders.image_encoder import ImageEncoder
 from whyscan.encoders.open_clip_model import OpenClip, is_open_clip
+from whyscan.encoders.opening import open_encoder
 from whyscan.encoders.text_encoder import TextEncoder
 from whyscan.images.read import Source
 from whyscan.images.reading import Reading

@@ -1,16 +1,18 @@
 """Which engine serves which device and precision."""
 
+import ctypes
 import platform
 import sys
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
-from typing import Protocol, get_args
+from typing import Literal, Protocol, get_args
 
 from filelock import FileLock
 
 from whyscan.arrays import Array
-from whyscan.encoders.backbone import Backbone
-from whyscan.encoders.pretrained import load_model
+from whyscan.encoders.backbone import Backbone, BackboneFacts
+from whyscan.encoders.features import Gather
 from whyscan.errors import WhyscanError
 from whyscan.progress import log
 from whyscan.settings import Device, Precision
@@ -19,12 +21,14 @@ from whyscan.store import Store
 # Part of every cache key. Raise it when the graph or its tuning changes the features.
 INT8_VERSION = 1
 # Raise this one when only the graph's outputs change, so that it is built again and stored features stay.
-OUTPUTS_VERSION = 3
+OUTPUTS_VERSION = 4
+LARGEST_BATCH = 64  # a larger one is no faster, and keeps the GPU waiting for its last picture
+BYTES_FOR_A_VALUE = 100  # of the tokens of one block, for all that an image holds on a GPU
 
 
 class Engine(Protocol):
-    def __call__(self, pixels: Array) -> tuple[Array, Array]:
-        """(images, 3, side, side) to a packed row for each, and its (lower layers, patches, width) tokens."""
+    def __call__(self, pixels: Array, gather: Gather) -> tuple[Array, Array]:
+        """(images, 3, side, side) bytes to a packed row for each, and what is gathered of their patches."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +36,7 @@ class EngineChoice:
     """Known before anything is loaded, so that a run on cached features loads no engine."""
 
     device: str
-    int8: bool
+    numbers: Literal["int8", "float16", "float32"]
 
     @classmethod
     def make(cls, device: Device, precision: Precision) -> "EngineChoice":
@@ -43,32 +47,49 @@ class EngineChoice:
         if device not in ("auto", "cpu", *gpus):
             raise WhyscanError(f"PyTorch finds no {device} device on this computer. Use --device cpu.")
         chosen = device if device != "auto" else next(iter(gpus), "cpu")
-        return cls(chosen, int8=chosen == "cpu" and precision == "auto")
+        return cls.on(chosen, precision)
+
+    @classmethod
+    def on(cls, device: str, precision: Precision) -> "EngineChoice":
+        """Whether this computer has the device or not."""
+        if precision == "float" or device == "mps":
+            return cls(device, "float32")
+        return cls(device, "int8" if device == "cpu" else "float16")
+
+    @property
+    def int8(self) -> bool:
+        return self.numbers == "int8"
 
     @property
     def key(self) -> str:
-        return f"int8-{INT8_VERSION}" if self.int8 else f"float32-{self.device}"
+        return f"int8-{INT8_VERSION}" if self.int8 else f"{self.numbers}-{self.device}"
 
-    @property
-    def batch(self) -> int:
-        return 1 if self.int8 else 8 if self.device == "cpu" else 32
+    def batch(self, facts: BackboneFacts) -> int:
+        """On CUDA, two batches take up to half of the memory that is free."""
+        if self.device != "cuda":
+            return 1 if self.int8 else 8 if self.device == "cpu" else 32
+        import torch
 
-    def load(self, backbone: Backbone) -> Engine:
+        each = BYTES_FOR_A_VALUE * facts.width * (facts.preprocessing.side // 14) ** 2
+        return max(1, min(LARGEST_BATCH, torch.cuda.mem_get_info()[0] // (4 * each)))
+
+    def load(self, backbone: Backbone, *, upper: bool = True) -> Engine:
+        """Without `upper`, it stops after the lower layers."""
         if self.int8:
-            if graph := _int8_graph(backbone):
+            if all(graphs := _int8_graphs(backbone, 1 + upper)):
                 from whyscan.encoders.int8_session import Int8Engine
 
-                return Int8Engine(graph)
+                return Int8Engine(backbone.facts, *graphs)
             log.warning("%s runs in float, which is slower: in int8 its answers would change.", backbone.name)
         from whyscan.encoders.torch_engine import TorchEngine
 
-        return TorchEngine(load_model(backbone.folder), backbone.facts, self.device)
+        return TorchEngine(backbone, self.device, half=self.numbers == "float16", upper=upper)
 
 
 def _gpus() -> list[str]:
-    """Importing PyTorch takes a second or two, so it is asked only if its build can have a GPU."""
+    """Importing PyTorch takes a second or two, so it is asked only if there can be a GPU."""
     apple = sys.platform == "darwin" and platform.machine() == "arm64"
-    if version("torch").endswith("+cpu") and not apple:
+    if not (apple or _has_nvidia_driver() or "rocm" in version("torch")):
         return []
     import torch
 
@@ -76,14 +97,26 @@ def _gpus() -> list[str]:
     return [name for name, available in found.items() if available]
 
 
-def _int8_graph(backbone: Backbone) -> bytes:
-    """Built once. An empty entry records that this backbone does not survive int8."""
-    store, key = Store("engines"), f"{INT8_VERSION}/{OUTPUTS_VERSION}/{backbone.key}"
-    if (graph := store.get(key)) is None:
-        with FileLock(store.folder / f"{store.path(key).name}.lock"):
-            if (graph := store.get(key)) is None:
-                from whyscan.encoders.int8_build import build_graph
+def _has_nvidia_driver() -> bool:
+    with suppress(OSError):
+        return bool(ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1"))
+    return False
 
-                graph = build_graph(backbone) or b""
+
+def _int8_graphs(backbone: Backbone, number: int) -> list[bytes]:
+    """The first so many. They are built once. Empty entries record that this backbone does not survive int8."""
+    store, keys = Store("engines"), [f"{INT8_VERSION}/{OUTPUTS_VERSION}/{backbone.key}/{part}" for part in range(2)]
+
+    def stored() -> list[bytes]:
+        graphs = [graph for key in keys[:number] if (graph := store.get(key)) is not None]
+        return graphs if len(graphs) == number else []
+
+    if graphs := stored():
+        return graphs
+    with FileLock(store.folder / "building.lock"):
+        if not (graphs := stored()):
+            from whyscan.encoders.int8_build import build_graphs
+
+            for key, graph in zip(keys, graphs := build_graphs(backbone) or [b"", b""], strict=True):
                 store.put(key, graph)
-    return graph
+    return graphs[:number]

@@ -1,8 +1,9 @@
 """What one pass through the encoder yields."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -11,10 +12,13 @@ from whyscan.arrays import Array
 GRID = 4  # regions along each side of a picture
 LOWER_LAYERS = 3  # of those that are kept
 
+Gather: TypeAlias = Callable[[Any, str], Array]
+"""What to keep of (images, lower layers, patches, width) tokens, which lie on the device that is named."""
+
 
 @dataclass(frozen=True)
 class Features:
-    """One row for each image, or for each view of an image."""
+    """One row for each image, or for each view of an image. NaN stands for layers that a model never reads."""
 
     pooled: Array
     """(rows, size): the backbone's embedding, of unit length and comparable with text features."""
@@ -51,6 +55,20 @@ class Features:
         return region_shares(GRID**2, grid) @ self.regions
 
 
+def packed(pooled: Array | None, means: Array, size: int, length: int) -> Array:
+    """What `Features.unpack` takes. The (rows, length) means may end early, and then there is no pooled vector."""
+    rows = np.full((len(means), size + length), np.nan, np.float32)
+    rows[:, size : size + means.shape[1]] = means
+    if pooled is not None:
+        rows[:, :size] = pooled
+    return rows
+
+
+def all_patches(patches: Array, device: str) -> Array:
+    """A `Gather` that keeps everything."""
+    return patches
+
+
 def stacked(parts: Sequence[Features]) -> Features:
     names = [name for name, values in vars(parts[0]).items() if values is not None]
     return Features(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in names})
@@ -62,9 +80,9 @@ def region_index(layers: int) -> int:
 
 
 def standardized(patches: Array) -> Array:
-    """Each token by itself, since a few are a hundred times the rest."""
+    """Each token by itself, since a few are a hundred times the rest. It takes PyTorch's tensors too."""
     centred = patches - patches.mean(axis=-1, keepdims=True)
-    return centred / np.sqrt(centred.var(axis=-1, keepdims=True) + 1e-5)
+    return centred / ((centred * centred).mean(axis=-1, keepdims=True) + 1e-5) ** 0.5
 
 
 def region_shares(tokens: int, grid: int = GRID) -> Array:

@@ -1,9 +1,11 @@
 """Images to features: from the cache where they are there, else through the engine."""
 
 import math
+import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import chain, islice
 
 import numpy as np
@@ -12,7 +14,7 @@ from PIL import Image
 from whyscan.arrays import Array
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import Engine, EngineChoice
-from whyscan.encoders.features import LOWER_LAYERS, Features
+from whyscan.encoders.features import LOWER_LAYERS, Features, all_patches
 from whyscan.encoders.look import Look, Sight
 from whyscan.encoders.summaries import Summary, Textures
 from whyscan.encoders.textures import stored_basis
@@ -22,8 +24,10 @@ from whyscan.images.reading import AS_SAVED, Reading
 from whyscan.images.views import WHOLE, View
 from whyscan.parallel import cores, in_threads, numpy_on_one_thread
 from whyscan.progress import track
-from whyscan.settings import Runtime
 from whyscan.store import Store
+
+LOWER = "/lower"  # ends the key of a row without the upper layers
+MOST_IN_A_BATCH = 64  # images, with those that the cache has
 
 
 @dataclass(frozen=True)
@@ -36,12 +40,13 @@ class Encoded:
 
 @dataclass
 class _Job:
-    """One image on its way. It holds no file content once all its views have a row."""
+    """One image on its way."""
 
     key: str
     rows: dict[View, Array]
     slice: Slice | None = None
-    content: Content | None = None
+    pixels: dict[View, Array] = field(default_factory=dict)
+    """Of the views that have no row yet."""
     error: UnreadableImageError | None = None
 
 
@@ -54,11 +59,13 @@ class ImageEncoder:
         *,
         cache: bool = True,
         summary: Summary | None = None,
+        upper: bool = True,
     ) -> None:
-        """By default the summary is textures, under this computer's basis."""
-        self.backbone, self.choice, self.reading = backbone, choice, reading
+        """By default the summary is textures, under this computer's basis. `upper` is whether to run every block."""
+        self.backbone, self.choice, self.reading, self.upper = backbone, choice, reading, upper
         self._store = Store("features") if cache else None
         self._engine: Engine | None = None
+        self._loading = threading.Lock()
         self.summary = summary or Textures(stored_basis(f"{backbone.key}/{choice.key}", self._patches_of))
         self.key = f"{READER_VERSION}/{backbone.key}/{choice.key}/{self.summary.key}"
         self._means_length = backbone.facts.size + len(backbone.facts.layers) * backbone.facts.width
@@ -77,26 +84,30 @@ class ImageEncoder:
         self, sources: Sequence[Source], views: Sequence[View] = WHOLE
     ) -> Iterator[Encoded | UnreadableImageError]:
         """A result for each source, in order, as soon as it is ready."""
-        batches = in_threads(lambda jobs: self._finish(jobs, views), self._batches(sources, views))
-        jobs = chain.from_iterable(batches)
-        first = list(islice(jobs, 1))  # outside the bar, whose time left would count the engine's build
+        results = self.results(sources, views)
+        first = list(islice(results, 1))  # outside the bar, whose time left would count the engine's build
+        yield from track(chain(first, results), "Encoding images", len(sources))
+
+    def results(self, sources: Sequence[Source], views: Sequence[View]) -> Iterator[Encoded | UnreadableImageError]:
+        """`stream`, without its bar. Some threads read and decode, while others run the engine."""
         with numpy_on_one_thread():
-            for job in track(chain(first, jobs), "Encoding images", len(sources)):
+            jobs = in_threads(lambda source: self._read(source, views), sources)
+            for job in chain.from_iterable(in_threads(self._finish, self._batches(jobs))):
                 yield job.error or Encoded(job.slice, np.stack([job.rows[view] for view in views]))
 
     def seconds_for(self, wanted: Iterable[tuple[Source, Sequence[View]]]) -> float:
         """How long the views that are not in the cache will take, by a short trial of the engine."""
-        missing = sum(len(views) - len(self._look_up(source, views).rows) for source, views in wanted)
+        missing = sum(len(views) - len(self._stored(fetch(source, self.reading), views)) for source, views in wanted)
         if not missing:
             return 0
         side = self.backbone.facts.preprocessing.side
-        batches = [np.zeros((self.choice.batch, 3, side, side), np.float32)] * (cores() if self.choice.int8 else 1)
+        batches = [np.zeros((self._batch, 3, side, side), np.uint8)] * (cores() if self.choice.int8 else 1)
         self._loaded()
         for _ in range(2):  # the first warms it up
             start = time.perf_counter()
             with numpy_on_one_thread():
                 list(in_threads(self._run, batches))
-        return missing * (time.perf_counter() - start) / (len(batches) * self.choice.batch)
+        return missing * (time.perf_counter() - start) / (len(batches) * self._batch)
 
     def pixels(self, sources: Sequence[Source], views: Sequence[View] = WHOLE) -> Array:
         """What `encode` gives the engine, row by row, in bytes."""
@@ -110,7 +121,8 @@ class ImageEncoder:
 
     def look(self, source: Source) -> Look:
         """It goes through the engine, since the cache holds no patches."""
-        return self._look(fetch(source, self.reading))
+        with numpy_on_one_thread():
+            return self._look(fetch(source, self.reading))
 
     def patches(self, sources: Sequence[Source]) -> list[Array]:
         """Those of `look`, in half precision, for the few training images that heat maps are compared with."""
@@ -142,65 +154,68 @@ class ImageEncoder:
         features = Features.unpack(means, self.backbone.facts.size, self.backbone.facts.width)
         return self.summary.into(features, rest.reshape(len(rest), *self.summary.shape))
 
-    def _batches(self, sources: Sequence[Source], views: Sequence[View]) -> Iterator[list[_Job]]:
+    @cached_property
+    def _batch(self) -> int:
+        return self.choice.batch(self.backbone.facts)
+
+    def _batches(self, jobs: Iterable[_Job]) -> Iterator[list[_Job]]:
         """Runs on the caller's thread, where Ctrl-C can stop the engine's build."""
-        size = max(1, self.choice.batch // len(views))
-        for start in range(0, len(sources), size):
-            jobs = [self._look_up(source, views) for source in sources[start : start + size]]
-            if any(job.content for job in jobs):
+        batch, waiting = [], 0
+        for job in jobs:
+            batch.append(job)
+            if job.pixels:
                 self._loaded()
-            yield jobs
+                waiting += len(job.pixels)
+            if len(batch) >= MOST_IN_A_BATCH or (waiting and waiting >= self._batch):
+                yield batch
+                batch, waiting = [], 0
+        yield batch
 
     def _loaded(self) -> Engine:
-        self._engine = self._engine or self.choice.load(self.backbone)
-        return self._engine
+        with self._loading:
+            self._engine = self._engine or self.choice.load(self.backbone, upper=self.upper)
+            return self._engine
 
     def _look(self, content: Content) -> Look:
-        sight = Sight.of(content, prepare := self.backbone.facts.preprocessing)
-        rows, patches = self._run(prepare.normalized(sight.pixels)[None])
-        return Look(**vars(sight), features=self.unpack(rows), patches=patches[0])
+        sight = Sight.of(content, self.backbone.facts.preprocessing)
+        means, patches = self._loaded()(sight.pixels[None].copy(), all_patches)
+        features = self.unpack(self._rows(means, self.summary.gather(patches, "cpu")))
+        return Look(**vars(sight), features=features, patches=patches[0])
 
-    def _run(self, pixels: Array) -> tuple[Array, Array]:
-        means, patches = self._loaded()(pixels)
-        return np.hstack([means, self.summary.of(patches).reshape(len(means), -1)]), patches
+    def _run(self, pixels: Array) -> Array:
+        return self._rows(*self._loaded()(pixels, self.summary.gather))
+
+    def _rows(self, means: Array, gathered: Array) -> Array:
+        return np.hstack([means, self.summary.finish(gathered).reshape(len(means), -1)])
 
     def _patches_of(self, picture: Image.Image) -> Array:
-        return self._loaded()(self.backbone.facts.preprocessing(picture)[None])[1][0]
+        return self._loaded()(self.backbone.facts.preprocessing.resized(picture)[None].copy(), all_patches)[1][0]
 
-    def _look_up(self, source: Source, views: Sequence[View]) -> _Job:
+    def _stored(self, content: Content, views: Sequence[View]) -> dict[View, Array]:
+        """A row of all layers serves every model."""
+        if not (store := self._store):
+            return {}
+        keys = {view: f"{self.key}/{content.key}/{view.key}" for view in views}
+        found = {view: store.get(key) or (not self.upper and store.get(key + LOWER)) for view, key in keys.items()}
+        return {view: np.frombuffer(data, "<f4") for view, data in found.items() if data}
+
+    def _read(self, source: Source, views: Sequence[View]) -> _Job:
+        prepare = self.backbone.facts.preprocessing
         try:
             content = fetch(source, self.reading)
-        except UnreadableImageError as error:
-            return _Job("", {}, error=error)
-        key = f"{self.key}/{content.key}"
-        stored = {view: self._store.get(f"{key}/{view.key}") for view in views} if self._store else {}
-        rows = {view: np.frombuffer(data, "<f4") for view, data in stored.items() if data}
-        return _Job(key, rows, content.slice, content if len(rows) < len(views) else None)
-
-    def _finish(self, jobs: list[_Job], views: Sequence[View]) -> list[_Job]:
-        wanted: list[tuple[_Job, View, Array]] = []
-        prepare = self.backbone.facts.preprocessing
-        for job in jobs:
-            content, job.content = job.content, None
-            if content is None:
-                continue
-            try:
+            job = _Job(f"{self.key}/{content.key}", self._stored(content, views), content.slice)
+            if missing := [view for view in views if view not in job.rows]:
                 picture = content.picture(at_least=prepare.decoded_side)
-            except UnreadableImageError as error:
-                job.error = error.kept()
-                continue
-            wanted += [(job, view, prepare(view.of(picture, content.digest))) for view in views if view not in job.rows]
-        if wanted:
-            rows, _ = self._run(np.stack([pixels for _, _, pixels in wanted]))
-            for (job, view, _), row in zip(wanted, rows, strict=True):
+                job.pixels = {view: prepare.resized(view.of(picture, content.digest)) for view in missing}
+        except UnreadableImageError as error:
+            return _Job("", {}, error=error.kept())
+        return job
+
+    def _finish(self, jobs: list[_Job]) -> list[_Job]:
+        if wanted := [(job, view) for job in jobs for view in job.pixels]:
+            rows = self._run(np.stack([job.pixels.pop(view) for job, view in wanted]))
+            for (job, view), row in zip(wanted, rows, strict=True):
                 job.rows[view] = row
                 if self._store:
-                    self._store.put(f"{job.key}/{view.key}", row.astype("<f4").tobytes())
+                    self._store.put(f"{job.key}/{view.key}" + LOWER * (not self.upper), row.astype("<f4").tobytes())
         return jobs
-
-
-def open_encoder(
-    backbone: Backbone, runtime: Runtime, reading: Reading, summary: Summary | None = None
-) -> ImageEncoder:
-    choice = EngineChoice.make(runtime.device, runtime.precision)
-    return ImageEncoder(backbone, choice, reading, cache=runtime.cache, summary=summary)

@@ -4,10 +4,11 @@ from collections import defaultdict
 from typing import Any
 
 import numpy as np
+import torch
 
 from whyscan.arrays import Array, unit
 from whyscan.encoders.backbone import Backbone, BackboneFacts
-from whyscan.encoders.features import Features
+from whyscan.encoders.features import Features, all_patches
 from whyscan.encoders.fixed_images import checking_images, tuning_images
 from whyscan.encoders.int8_session import Int8Engine
 from whyscan.encoders.int8_tower import ACTIVATIONS, StaysFloat, observed_layers, write_tower
@@ -27,24 +28,23 @@ RECIPES: tuple[StaysFloat, ...] = (
 )
 
 
-def build_graph(backbone: Backbone) -> bytes | None:
-    """The fastest graph that keeps the float answers on the checking images, or None if none does."""
-    model, facts = load_model(backbone.folder), backbone.facts
-    if model.config.vision_config.hidden_act not in ACTIVATIONS:
+def build_graphs(backbone: Backbone) -> list[bytes] | None:
+    """The fastest that keep the float answers on the checking images, or None if none do."""
+    facts = backbone.facts
+    if facts.blocks.activation not in ACTIVATIONS:
         return None
-    tuning, checking = tuning_images(), checking_images()
-    pixels = np.stack([facts.preprocessing(picture) for picture in tuning + checking])
-    reference, seen = _observe(model, facts, pixels, len(tuning))
+    model = load_model(backbone.folder)
+    seen, pixels = _observe(model, facts), np.stack(list(map(facts.preprocessing.resized, checking_images())))
+    reference = TorchEngine(backbone)(pixels, all_patches)[0]
     for recipe in RECIPES:
-        graph = write_tower(model, facts, seen, recipe)
-        rows = Int8Engine(graph)(pixels[len(tuning) :])[0]
-        if _agreement(rows, reference[len(tuning) :], facts) >= LEAST_COSINE:
-            return graph
+        graphs = write_tower(model, facts, seen, recipe)
+        if _agreement(Int8Engine(facts, *graphs)(pixels, all_patches)[0], reference, facts) >= LEAST_COSINE:
+            return graphs
     return None
 
 
-def _observe(model: Any, facts: BackboneFacts, pixels: Array, tuning: int) -> tuple[Array, dict[Any, Inputs]]:
-    """Float features of all images, and the layers' inputs on the first `tuning` of them."""
+def _observe(model: Any, facts: BackboneFacts) -> dict[Any, Inputs]:
+    """The layers' inputs on the tuning images."""
     summaries: dict[Any, list[Array]] = defaultdict(list)
 
     def note(layer: Any, given: tuple[Any, ...]) -> None:
@@ -53,14 +53,14 @@ def _observe(model: Any, facts: BackboneFacts, pixels: Array, tuning: int) -> tu
 
     for layer in observed_layers(model):
         layer.register_forward_pre_hook(note)
-    engine = TorchEngine(model, facts)
-    rows = [engine(image[None])[0] for image in track(pixels, "Building the int8 engine (once for each backbone)")]
+    for picture in track(tuning_images(), "Building the int8 engine (once for each backbone)"):
+        model.vision_model(pixel_values=torch.from_numpy(facts.preprocessing(picture)[None]))
     seen = {}
     for layer, summary in summaries.items():
-        low, means, high = np.stack(summary[:tuning], axis=1)
+        low, means, high = np.stack(summary, axis=1)
         mean = means.mean(axis=0)
         seen[layer] = Inputs(mean, np.maximum(high.max(axis=0) - mean, mean - low.min(axis=0)))
-    return np.concatenate(rows), seen
+    return seen
 
 
 def _agreement(rows: Array, reference: Array, facts: BackboneFacts) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 
 from whyscan.arrays import Array
 from whyscan.encoders.backbone import BackboneFacts
-from whyscan.encoders.onnx_graph import Graph
+from whyscan.encoders.onnx_graph import INPUT, Graph
 from whyscan.encoders.quantize import Inputs, Linear
 
 ACTIVATIONS = {"gelu_pytorch_tanh": "FastGelu", "gelu_new": "FastGelu", "gelu": "Gelu", "quick_gelu": "QuickGelu"}
@@ -30,26 +30,25 @@ def observed_layers(model: Any) -> list[Any]:
     ]
 
 
-def write_tower(model: Any, facts: BackboneFacts, seen: Mapping[Any, Inputs], stays_float: StaysFloat) -> bytes:
-    """A graph from one image, "pixels" (1, 3, side, side), to its packed row of features and those blocks' patches."""
+def write_tower(model: Any, facts: BackboneFacts, seen: Mapping[Any, Inputs], stays_float: StaysFloat) -> list[bytes]:
+    """Two graphs, so that a model which reads only the lower layers can stop after the first.
+
+    That one takes an image's pixels to its tokens, the lower layers' patches and each one's mean. The second takes
+    those tokens to the pooled vector and the other layers' means.
+    """
     tower, config, side = model.vision_model, model.config.vision_config, facts.preprocessing.side
-    writer = _Writer(config, seen, stays_float)
-    graph = writer.graph
-    x = writer.embed(tower, class_token=facts.family == "clip")
-    patches, means = {}, []
-    for index, block in enumerate(tower.encoder.layers):
-        x = graph.op("Add", x, writer.attention(x, block, index))
-        x = graph.op("Add", x, writer.mlp(x, block, index))
-        if index + 1 in facts.layers:
-            patches[index + 1] = graph.op("Slice", x, [1], [2**31], [1]) if facts.family == "clip" else x
-            means.append(graph.op("ReduceMean", patches[index + 1], axes=[1], keepdims=0))
+    lower, upper = (_Writer(config, seen, stays_float) for _ in range(2))
+    x = lower.embed(tower, class_token=facts.family == "clip")
+    x, patches, means = lower.blocks(x, tower, range(facts.lower_depth), facts)
+    first = lower.graph.serialize([1, 3, side, side], [x, lower.graph.op("Concat", *patches, axis=0), *means])
+    x, _, means = upper.blocks(INPUT, tower, range(facts.lower_depth, facts.layers[-1]), facts)
     if facts.family == "clip":
-        token = writer.norm(graph.op("Gather", x, np.array(0), axis=1), tower.post_layernorm)
-        pooled = graph.op("MatMul", token, _values(model.visual_projection.weight).T)
+        token = upper.norm(upper.graph.op("Gather", x, np.array(0), axis=1), tower.post_layernorm)
+        pooled = upper.graph.op("MatMul", token, _values(model.visual_projection.weight).T)
     else:
-        pooled = writer.pool(writer.norm(x, tower.post_layernorm), tower.head)
-    row = graph.op("Concat", graph.op("LpNormalization", pooled), *means, axis=1)
-    return graph.serialize("pixels", [1, 3, side, side], [row, *patches.values()])
+        pooled = upper.pool(upper.norm(x, tower.post_layernorm), tower.head)
+    shape = [1, *tower.embeddings.position_embedding.weight.shape]
+    return [first, upper.graph.serialize(shape, [upper.graph.op("LpNormalization", pooled), *means])]
 
 
 class _Writer:
@@ -59,12 +58,22 @@ class _Writer:
     def embed(self, tower: Any, *, class_token: bool) -> str:
         graph, parts, patch = self.graph, tower.embeddings, self.config.patch_size
         kernel = [_values(values) for values in parts.patch_embedding.parameters()]
-        x = graph.op("Conv", "pixels", *kernel, strides=[patch, patch])
+        x = graph.op("Conv", INPUT, *kernel, strides=[patch, patch])
         x = graph.op("Transpose", graph.op("Reshape", x, [1, self.config.hidden_size, -1]), perm=[0, 2, 1])
         if class_token:
             x = graph.op("Concat", _values(parts.class_embedding)[None, None], x, axis=1)
         x = graph.op("Add", x, _values(parts.position_embedding.weight))
         return self.norm(x, tower.pre_layrnorm) if class_token else x
+
+    def blocks(self, x: str, tower: Any, indexes: range, facts: BackboneFacts) -> tuple[str, list[str], list[str]]:
+        """The tokens after them, and the patches and the mean patch of each that is kept."""
+        graph, patches = self.graph, []
+        for index in indexes:
+            x = graph.op("Add", x, self.attention(x, tower.encoder.layers[index], index))
+            x = graph.op("Add", x, self.mlp(x, tower.encoder.layers[index], index))
+            if index + 1 in facts.layers:
+                patches.append(graph.op("Slice", x, [1], [2**31], [1]) if facts.family == "clip" else x)
+        return x, patches, [graph.op("ReduceMean", layer, axes=[1], keepdims=0) for layer in patches]
 
     def attention(self, x: str, block: Any, index: int) -> str:
         module = block.self_attn

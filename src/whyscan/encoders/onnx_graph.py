@@ -8,6 +8,7 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 from whyscan.arrays import Array
 from whyscan.encoders.quantize import Linear
 
+INPUT = "input"
 RUNTIME = "com.microsoft"
 RUNTIME_OPERATORS = {"DynamicQuantizeMatMul", "FastGelu", "Gelu", "MultiHeadAttention", "QuickGelu"}
 
@@ -42,11 +43,11 @@ class Graph:
         product = self.op("DynamicQuantizeMatMul", self.op("Div", x, peak), *layer.rounded())
         return self.op("Add", self.op("Mul", product, peak), layer.bias)
 
-    def serialize(self, source: str, shape: list[int], results: list[str]) -> bytes:
+    def serialize(self, shape: list[int], results: list[str]) -> bytes:
         graph = helper.make_graph(
             self.nodes,
             "vision_tower",
-            [helper.make_tensor_value_info(source, TensorProto.FLOAT, shape)],
+            [helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, shape)],
             [helper.make_tensor_value_info(result, TensorProto.FLOAT, None) for result in results],
             self.constants,
         )

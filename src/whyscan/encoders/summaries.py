@@ -4,10 +4,10 @@ import hashlib
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from whyscan.arrays import Array
+from whyscan.arrays import Array, on
 from whyscan.encoders.backbone import BackboneFacts
 from whyscan.encoders.features import GRID, Features, region_index, region_shares, standardized
-from whyscan.encoders.textures import SPREAD, textures_of
+from whyscan.encoders.textures import SPREAD, covariances, textures_of
 
 
 class Summary(Protocol):
@@ -18,8 +18,11 @@ class Summary(Protocol):
     @property
     def shape(self) -> tuple[int, int]: ...
 
-    def of(self, patches: Array) -> Array:
-        """(rows, lower layers, patches, width) to (rows, *shape)."""
+    def gather(self, patches: Array, device: str) -> Array:
+        """(rows, lower layers, patches, width) to something small, on the device that holds them."""
+
+    def finish(self, gathered: Array) -> Array:
+        """(rows, *shape), in NumPy."""
 
     def into(self, features: Features, values: Array) -> Features: ...
 
@@ -36,8 +39,12 @@ class Regions:
     def shape(self) -> tuple[int, int]:
         return GRID**2, self.facts.width
 
-    def of(self, patches: Array) -> Array:
-        return region_shares(patches.shape[2]) @ standardized(patches[:, region_index(len(self.facts.layers))])
+    def gather(self, patches: Array, device: str) -> Array:
+        shares = on(device, region_shares(patches.shape[2]))
+        return shares @ standardized(patches[:, region_index(len(self.facts.layers))])
+
+    def finish(self, gathered: Array) -> Array:
+        return gathered
 
     def into(self, features: Features, values: Array) -> Features:
         return replace(features, regions=values)
@@ -56,8 +63,11 @@ class Textures:
         layers, _, directions = self.basis.shape
         return layers, directions * (directions + 1) // 2
 
-    def of(self, patches: Array) -> Array:
-        return textures_of(patches, self.basis)
+    def gather(self, patches: Array, device: str) -> Array:
+        return covariances(patches, self.basis, device)
+
+    def finish(self, gathered: Array) -> Array:
+        return textures_of(gathered)
 
     def into(self, features: Features, values: Array) -> Features:
         return replace(features, textures=values)

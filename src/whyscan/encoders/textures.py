@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 from PIL import Image
 
-from whyscan.arrays import Array
+from whyscan.arrays import Array, on
 from whyscan.encoders.features import standardized
 from whyscan.store import Store
 
@@ -20,14 +20,21 @@ DIRECTIONS = 39  # which gives a texture about as many numbers as the default ba
 SPREAD = 0.25  # of the side: the deviation of the bell under which patches count
 
 
-def textures_of(patches: Array, basis: Array) -> Array:
-    """(rows, layers, patches, width) to (rows, layers, length), under a (layers, width, directions) basis."""
-    placed = standardized(patches) @ basis
-    shares = _shares(patches.shape[2])
+def covariances(patches: Array, basis: Array, device: str) -> Array:
+    """(rows, layers, patches, width) to (rows, layers, directions, directions), on a device.
+
+    The basis is (layers, width, directions).
+    """
+    placed, shares = standardized(patches) @ on(device, basis), on(device, _shares(patches.shape[2]))
     placed -= (shares @ placed)[:, :, None]
-    strengths, axes = np.linalg.eigh((placed.mT * shares) @ placed)
+    return (placed.mT * shares) @ placed
+
+
+def textures_of(covariances: Array) -> Array:
+    """(rows, layers, length)."""
+    strengths, axes = np.linalg.eigh(covariances)
     roots = (axes * np.sqrt(strengths.clip(min=0))[..., None, :]) @ axes.mT
-    return roots[..., *np.triu_indices(basis.shape[2])]
+    return roots[..., *np.triu_indices(covariances.shape[2])]
 
 
 def fit_basis(patches: Sequence[Array]) -> Array:

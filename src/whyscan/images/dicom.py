@@ -9,6 +9,7 @@ from pydicom.pixels import apply_color_lut, pixel_array
 
 from whyscan.arrays import Array
 from whyscan.images import dicom_codecs
+from whyscan.images.dicom_reduced import reduced
 from whyscan.images.dicom_tags import for_frame, number, numbers, read_dicom, text
 from whyscan.images.grey import ct_range, range_in_use, to_bytes, windowed
 from whyscan.images.pixels import PictureError, check_size, finite_range
@@ -36,7 +37,8 @@ class Dicom(Stack):
         self._decoded: dict[int, Array] = {}
 
     def picture(self, frame: int, window: Window | None, at_least: int | None) -> Image.Image:
-        stored = self._stored(frame)
+        small = reduced(self.tags, self.frames, frame, at_least) if at_least and self._can_shrink(frame) else None
+        stored = self._stored(frame) if small is None else small
         if not self.is_grey:
             return Image.fromarray(self._colour(stored))
         if stored.dtype.kind == "f" or stored.itemsize > 2:
@@ -45,6 +47,9 @@ class Dicom(Stack):
         unsigned = np.dtype(f"u{stored.itemsize}")
         levels = np.arange(256**stored.itemsize).astype(unsigned).view(stored.dtype)
         return Image.fromarray(self._grey(levels, stored, frame, window)[stored.view(unsigned)])
+
+    def full_size(self, picture: Image.Image) -> tuple[int, int]:
+        return self.tags.Columns, self.tags.Rows
 
     def acquisition(self, frame: int) -> Acquisition:
         tags, stated = self.tags, self._own_window(frame)
@@ -59,6 +64,11 @@ class Dicom(Stack):
             ct_window=(stated or ct_range(self._in_use(self._stored(frame), frame))) if self.takes_window else None,
             states_window=stated is not None,
         )
+
+    def _can_shrink(self, frame: int) -> bool:
+        """Shrinking blurs padding into the picture, and narrows the range that stands in for a missing window."""
+        stated = self._own_window(frame) or "VOILUTSequence" in self.tags
+        return self.is_grey and bool(stated) and "PixelPaddingValue" not in self.tags
 
     def _stored(self, frame: int) -> Array:
         if frame not in self._decoded:

@@ -62,7 +62,7 @@ class Content:
         return self.digest + (f"/{tuple(self.window)}" if self.window else "")
 
     def picture(self, at_least: int | None = None) -> Image.Image:
-        """In grey (mode L) or colour (RGB). A large JPEG is decoded smaller, down to `at_least` pixels a side."""
+        """In grey (mode L) or colour (RGB). A large JPEG or JPEG 2000 may come smaller, down to `at_least`."""
         with _refusing(self.name):
             return self.stack.picture(self.frame, self.window, at_least)
 

@@ -1,16 +1,17 @@
 """Kernel ridge regression over the training cases, and the choice of its settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 
 from whyscan.arrays import Array
+from whyscan.encoders.features import Features
 from whyscan.learn.calibration import calibrate
 from whyscan.learn.examples import Examples, balanced
 from whyscan.learn.kernel import Layers, Space, squared_distances
-from whyscan.learn.ridge import Solution, kernel_ridge, linear_ridge
+from whyscan.learn.ridge import Solution, in_parts, kernel_ridge, linear_ridge
 from whyscan.progress import track
 
 MOST_EXACT = 6000  # rows. Beyond that only landmarks get a coefficient (Nystrom), so that the cost grows linearly
@@ -28,27 +29,33 @@ class Settings:
 
 
 class Cases:
-    """The training rows as `points`, which it takes over, with the distances that all settings share."""
+    """The training rows as the points that `place` makes of them, with the distances that all settings share."""
 
-    def __init__(self, examples: Examples, points: Array, seed: int) -> None:
+    def __init__(self, examples: Examples, place: Callable[[Features], Array], seed: int) -> None:
+        features = examples.features
         self.weights = balanced(examples.for_rows(examples.labels))
         self.groups = examples.for_rows(examples.groups)
-        self.exact = len(points) <= MOST_EXACT
-        self.rows = np.arange(len(points))
+        self.exact = len(features) <= MOST_EXACT
+        self.rows = np.arange(len(features))
         if not self.exact:
             shares = self.weights / self.weights.sum()
             self.rows = np.sort(np.random.default_rng(seed).choice(self.rows, LANDMARKS, replace=False, p=shares))
-        self.points = points[self.rows].astype(np.float16)  # as the model folder will hold them
-        points[self.rows] = self.points
-        self.distances = squared_distances(points, points if self.exact else points[self.rows])
+        self.points = place(features[self.rows]).astype(np.float16)  # as the model folder will hold them
+        kept = self.points.astype(np.float32)
+        self.among = self.distances = squared_distances(kept, kept)
+        if not self.exact:
+            self.distances = np.empty((len(features), LANDMARKS), np.float32)
+            for rows in in_parts(len(features)):
+                self.distances[rows] = squared_distances(place(features[rows]), kept)
 
     def solve(self, targets: Array, sharpness: float, penalty: float) -> Solution:
         """A coefficient for each of `points` and each column of `targets`."""
-        kernel = np.exp(-sharpness * self.distances)
+        among = np.exp(-sharpness * self.among)
         if self.exact:
-            return kernel_ridge(kernel, targets, self.weights, self.groups, penalty)
-        penalties = penalty * (kernel[self.rows] + 1e-2 * np.eye(len(self.rows)))  # copies make it singular
-        return linear_ridge(kernel, targets, self.weights, self.groups, penalties)
+            return kernel_ridge(among, targets, self.weights, self.groups, penalty)
+        kernel = -sharpness * self.distances
+        penalties = penalty * (among + 1e-2 * np.eye(len(self.rows)))  # copies make it singular
+        return linear_ridge(np.exp(kernel, out=kernel), targets, self.weights, self.groups, penalties)
 
 
 def class_targets(labels: Array, classes: int) -> Array:
@@ -79,7 +86,7 @@ def _best(examples: Examples, candidates: list[Settings], seed: int, lead: float
     part = examples.at_most(MOST_TO_CHOOSE, seed)
     labels = part.for_rows(part.labels)
     targets = class_targets(labels, int(examples.labels.max()) + 1)
-    cases = lru_cache(1)(lambda layers: Cases(part, Space.fit(part.features, layers).place(part.features), seed))
+    cases = lru_cache(1)(lambda layers: Cases(part, Space.fit(part.features, layers).place, seed))
     losses = [
         calibrate(cases(settings.layers).solve(targets, settings.sharpness, settings.penalty).held_out, labels).loss
         for settings in track(candidates, "Choosing the kernel")

@@ -4,7 +4,7 @@ import numpy as np
 
 from whyscan.arrays import Array, Weights
 from whyscan.encoders.features import Features
-from whyscan.learn.kernel import Space, squared_distances
+from whyscan.learn.kernel import Layers, Space, squared_distances
 
 MOST_KEPT, MOST_MEASURED = 512, 4096  # images
 NEIGHBOURS = 3
@@ -13,7 +13,7 @@ MARGIN = 1.1  # and more for few groups, which show little of how images vary
 SPARSER = 1.2  # times the limit, among a part of the images
 
 
-def fit_familiarity(features: Features, groups: Array, seed: int) -> Weights:
+def fit_familiarity(features: Features, groups: Array, seed: int, layers: Layers = "means") -> Weights:
     """From a row for each training image."""
     order = np.random.default_rng(seed).permutation(len(groups))
     # One image of each group comes before the second of any, so that no patient crowds out the others.
@@ -22,7 +22,7 @@ def fit_familiarity(features: Features, groups: Array, seed: int) -> Weights:
     turn[by_group] = np.arange(len(groups)) - np.searchsorted(groups[by_group], groups[by_group])
     chosen = order[np.argsort(turn[order], kind="stable")][:MOST_MEASURED]
     groups = groups[chosen] if np.ptp(groups) else np.arange(len(chosen))
-    space = Space.fit(features[chosen], "means")
+    space = Space.fit(features[chosen], layers)
     points = space.place(features[chosen])
     kept = points[:MOST_KEPT].astype(np.float16)
     distances = squared_distances(points, kept.astype(np.float32))

@@ -6,17 +6,18 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from whyscan.arrays import Array
-from whyscan.encoders.features import Features
+from whyscan.arrays import Array, back, library, on
+from whyscan.encoders.features import LOWER_LAYERS, Features
 
-Layers: TypeAlias = Literal["all", "middle", "top", "means"]
+Layers: TypeAlias = Literal["all", "middle", "top", "means", "middle-means"]
 
 # Among the five layers that are kept (4, 6, 8, 10 and 12 of 12) and then the pooled vector, and whether with textures.
 PARTS: dict[Layers, tuple[slice, bool]] = {
     "all": (slice(None), True),
-    "middle": (slice(3), True),
+    "middle": (slice(LOWER_LAYERS), True),
     "top": (slice(-2, None), False),
     "means": (slice(None), False),
+    "middle-means": (slice(LOWER_LAYERS), False),
 }
 CASES_AT_ONCE = 512
 
@@ -47,30 +48,37 @@ class Space:
         return points if self.scale.all() else points.compress(self.scale > 0, axis=1)
 
 
-def squared_distances(points: Array, others: Array) -> Array:
-    distances = points @ others.T
+def squared_distances(points: Array, others: Array, device: str = "cpu") -> Array:
+    einsum, distances = library(device).einsum, points @ others.T
     distances *= -2
-    distances += np.einsum("ij,ij->i", points, points)[:, None]
-    distances += np.einsum("ij,ij->i", others, others)
+    distances += einsum("ij,ij->i", points, points)[:, None]
+    distances += einsum("ij,ij->i", others, others)
     return distances
 
 
-def kernel_scores(points: Array, cases: Array, alphas: Array, sharpness: float) -> Array:
+def kernel_scores(points: Array, cases: Array, alphas: Array, sharpness: float, device: str = "cpu") -> Array:
     """`sum_i alpha_i k(x, x_i)` for each point."""
     scores = np.zeros((len(points), alphas.shape[1]))
-    for number, block in enumerate(kernel_blocks(points, cases, sharpness)):
+    for number, block in enumerate(kernel_blocks(points, cases, sharpness, device)):
         scores += block @ alphas[number * CASES_AT_ONCE : (number + 1) * CASES_AT_ONCE]
     return scores
 
 
-def kernel_blocks(points: Array, cases: Array, sharpness: float) -> Iterator[Array]:
+def kernel_blocks(points: Array, cases: Array, sharpness: float, device: str = "cpu") -> Iterator[Array]:
     """`k(x, x_i)`, for some cases at a time.
 
     In float64: the alphas are large and mostly cancel, so float32's rounding, which depends on the batch, would show.
     """
-    points = points.astype(np.float64)
+    device = "cpu" if device == "mps" else device  # which has no float64
+    arrays = library(device)
+
+    def widened(values: Array) -> Array:
+        return arrays.asarray(on(device, values), dtype=arrays.float64)
+
+    points = widened(points)
     for start in range(0, len(cases), CASES_AT_ONCE):
-        yield np.exp(-sharpness * squared_distances(points, cases[start : start + CASES_AT_ONCE].astype(np.float64)))
+        distances = squared_distances(points, widened(cases[start : start + CASES_AT_ONCE]), device)
+        yield back(arrays.exp(-sharpness * distances))
 
 
 def joined(features: Features) -> Array:

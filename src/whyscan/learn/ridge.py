@@ -8,6 +8,8 @@ from scipy.linalg import cho_solve, cholesky, lapack, solve_triangular
 
 from whyscan.arrays import Array
 
+ROWS_AT_ONCE = 4096
+
 
 @dataclass(frozen=True)
 class Solution:
@@ -33,18 +35,27 @@ def kernel_ridge(kernel: Array, targets: Array, weights: Array, groups: Array, p
 
 def linear_ridge(inputs: Array, targets: Array, weights: Array, groups: Array, penalty: Array) -> Solution:
     """For (rows, inputs) and the penalty `c.T @ penalty @ c`. Group g's error is `(I - H_gg)^-1` times its residual."""
-    root = np.sqrt(weights)[:, None]
-    scaled = inputs * root
-    factor = cholesky(scaled.T @ scaled + penalty, lower=True, overwrite_a=True, check_finite=False)
-    basis = solve_triangular(factor, scaled.T, lower=True, overwrite_b=True, check_finite=False).T  # H = basis basis.T
-    loadings = basis.T @ (targets * root)
+    root, system, moments = np.sqrt(weights)[:, None], penalty.astype(float), np.zeros((len(penalty), targets.shape[1]))
+    for rows in in_parts(len(inputs)):
+        scaled = inputs[rows] * root[rows]
+        system += scaled.T @ scaled
+        moments += scaled.T @ (targets[rows] * root[rows])
+    factor = cholesky(system, lower=True, overwrite_a=True, check_finite=False)
+    coefficients = cho_solve((factor, True), moments, check_finite=False)
+    residuals = targets - np.concatenate([inputs[rows] @ coefficients for rows in in_parts(len(inputs))])
 
     def blocks(rows: Array) -> Array:
-        part = basis[rows]
-        return np.eye(rows.shape[1]) - part @ part.mT
+        scaled = inputs[rows.ravel()] * root[rows.ravel()]
+        basis = solve_triangular(factor, scaled.T, lower=True, overwrite_b=True, check_finite=False).T
+        basis = basis.reshape(*rows.shape, len(factor))  # H = basis basis.T
+        return np.eye(rows.shape[1]) - basis @ basis.mT
 
-    errors = _solve_by_group(groups, blocks, targets * root - basis @ loadings) / root
-    return Solution(solve_triangular(factor, loadings, lower=True, trans="T", check_finite=False), targets - errors)
+    return Solution(coefficients, targets - _solve_by_group(groups, blocks, residuals * root) / root)
+
+
+def in_parts(rows: int) -> list[slice]:
+    """So that a copy in float64 stays small."""
+    return [slice(start, start + ROWS_AT_ONCE) for start in range(0, rows, ROWS_AT_ONCE)]
 
 
 def _solve_by_group(groups: Array, blocks: Callable[[Array], Array], values: Array) -> Array:
@@ -60,4 +71,4 @@ def _groups_of_one_size(groups: Array) -> Iterator[Array]:
     _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
     for size in np.unique(sizes):
         rows = order[starts[sizes == size, None] + np.arange(size)]
-        yield from np.array_split(rows, min(len(rows), rows.size // 4096 + 1))
+        yield from np.array_split(rows, min(len(rows), rows.size // ROWS_AT_ONCE + 1))

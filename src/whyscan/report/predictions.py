@@ -10,6 +10,7 @@ from whyscan.evaluate.evaluation import Evaluation
 from whyscan.images.read import Slice
 from whyscan.report.concepts import stated
 from whyscan.report.spreadsheet import write_csv
+from whyscan.spool import Spool
 
 
 def prediction(
@@ -38,22 +39,21 @@ def prediction(
     )
 
 
-def write_predictions(output: Path, classes: Sequence[str], records: Sequence[dict[str, Any]]) -> None:
+def write_predictions(output: Path, classes: Sequence[str], records: Sequence[dict[str, Any]] | Spool) -> None:
+    def findings(record: dict[str, Any]) -> dict[str, str]:
+        return {found["name"]: "yes" if found["present"] else "no" for found in stated(record.get("concepts", ()))}
+
     keys = dict.fromkeys(key for record in records for key in record)
     columns = [key for key in keys if key not in ("probabilities", "candidates", "concepts", "error")]
-    findings = [
-        {found["name"]: "yes" if found["present"] else "no" for found in stated(record.get("concepts", ()))}
-        for record in records
-    ]
-    names = list(dict.fromkeys(name for own in findings for name in own))
+    names = list(dict.fromkeys(name for record in records for name in findings(record)))
     rows = (
         [
             *map(record.get, columns),
             *map((record["probabilities"] or {}).get, classes),
-            *map(own.get, names),
+            *map(findings(record).get, names),
             record.get("error"),
         ]
-        for record, own in zip(records, findings, strict=True)
+        for record in records
     )
     write_csv(
         output, [*columns, *(f"p({name})" for name in classes), *(f"has({name})" for name in names), "error"], rows

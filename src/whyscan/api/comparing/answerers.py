@@ -20,7 +20,8 @@ from whyscan.classify.registry import MethodChoice
 from whyscan.data.records import TRAIN, Dataset
 from whyscan.encoders.download import TEXT, locate, stamp
 from whyscan.encoders.engines import EngineChoice
-from whyscan.encoders.image_encoder import ImageEncoder, open_encoder
+from whyscan.encoders.image_encoder import ImageEncoder
+from whyscan.encoders.opening import open_encoder
 from whyscan.encoders.summaries import Regions
 from whyscan.evaluate.comparison import Result
 from whyscan.images.views import WHOLE

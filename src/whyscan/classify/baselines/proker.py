@@ -27,7 +27,7 @@ class Proker(Tuned, frozen=True):
 
         classes, pooled = task.class_features(), examples.features.pooled
         left = np.eye(len(classes))[examples.for_rows(examples.labels)] - pooled @ classes.T
-        cases, sharpness = Cases(examples, pooled.copy(), task.seed), settings["beta"] / 2
+        cases, sharpness = Cases(examples, lambda features: features.pooled, task.seed), settings["beta"] / 2
         alphas = cases.solve(left, sharpness, settings["penalty"]).coefficients
         return {"classes": classes, "points": cases.points, "alphas": alphas, "sharpness": np.array(sharpness)}
 
