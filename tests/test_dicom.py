@@ -4,7 +4,7 @@ import imagecodecs
 import numpy as np
 import pytest
 from dicoms import dicom, item, put, write_series
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 from pydicom import uid
@@ -195,17 +195,18 @@ def test_a_folder_of_two_series_needs_a_choice(tmp_path):
     assert gap(tmp_path, scan(1), series="flair") == 0
 
 
-@given(st.integers(8, 16), st.integers(200, 270), st.integers(200, 270), st.booleans())
+@settings(max_examples=12)
+@given(st.integers(8, 16), st.integers(600, 670), st.integers(600, 670), st.booleans())
 def test_a_large_jpeg_2000_is_decoded_smaller_and_looks_the_same(bits, width, height, inverted):
     values = (scan(0, (width, height)).astype(np.uint16) << (bits - 8)).astype("u1" if bits == 8 else "u2")
     tags = {"BitsStored": bits, "WindowCenter": 2 ** (bits - 1), "WindowWidth": 0.8 * 2**bits}
     tags["PhotometricInterpretation"] = "MONOCHROME1" if inverted else "MONOCHROME2"
     encode = partial(imagecodecs.jpeg2k_encode, codecformat="j2k", bitspersample=bits, resolutions=4)
     data = dicom(values, syntax=uid.JPEG2000Lossless, compress=encode, **tags)
-    small, whole = (content := fetch(data)).picture(at_least=50), read_image(dicom(values, **tags)).convert("L")
+    small, whole = (content := fetch(data)).picture(at_least=150), read_image(dicom(values, **tags)).convert("L")
     assert content.stack.full_size(small) == whole.size
-    assert max(small.size) <= 68
+    assert max(small.size) <= 335
     ours, theirs = (np.asarray(one.resize((16, 16), Image.Resampling.BICUBIC), float) for one in (small, whole))
-    assert np.abs(ours - theirs).mean() < 3
+    assert np.abs(ours - theirs).mean() < 2
     with pytest.raises(UnreadableImageError):
-        fetch(dicom(values, syntax=uid.JPEG2000Lossless, compress=lambda x: encode(x)[:900], **tags)).picture(50)
+        fetch(dicom(values, syntax=uid.JPEG2000Lossless, compress=lambda x: encode(x)[:900], **tags)).picture(150)

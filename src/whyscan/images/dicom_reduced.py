@@ -16,6 +16,9 @@ from whyscan.arrays import Array
 def reduced(tags: Any, frames: int, frame: int, at_least: int) -> Array | None:
     """The stored values, smoothed and thinned. None where only a full decoding is sure to be right."""
     halvings = (min(tags.Rows, tags.Columns) // at_least).bit_length() - 1
+    # Pillow rounds the smaller size, where the format rounds it up, and fails if the two differ.
+    while halvings > 1 and any(0 < side % 2**halvings < 2 ** (halvings - 1) for side in (tags.Rows, tags.Columns)):
+        halvings -= 1
     if halvings < 1 or tags.file_meta.TransferSyntaxUID not in (uid.JPEG2000, uid.JPEG2000Lossless):
         return None
     data = get_frame(tags.PixelData, frame, number_of_frames=frames)
