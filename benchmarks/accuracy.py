@@ -16,7 +16,9 @@ RUNS: dict[str, tuple[str, list[list[object]]]] = {
     "brain-16-shots": ("brain", [["--shots", 16, "--seed", seed] for seed in range(3)]),
     "brain-keep": ("brain", [["--method", "keep"]]),
     "brain-probe": ("brain", [["--method", "probe"]]),
+    "brain-thorough": ("brain", [["--preset", "thorough"]]),
     "pneumonia": ("pneumonia", [[]]),
+    "pneumonia-tenth": ("pneumonia", [["--fraction", 0.1, "--seed", seed] for seed in range(3)]),
     "caltech101": ("caltech101", [[]]),
 }
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 import time
@@ -6,11 +7,13 @@ import numpy as np
 import pytest
 from tiny import picture, save_tiny_backbone, write_classes
 
+import whyscan
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import EngineChoice
 from whyscan.encoders.image_encoder import ImageEncoder
 from whyscan.encoders.int8_session import Int8Engine
 from whyscan.images.views import View
+from whyscan.store import Store
 
 
 @pytest.fixture
@@ -111,3 +114,54 @@ def test_a_killed_run_resumes_where_it_stopped(siglip, tmp_path, entries, passes
     passes.clear()
     encoder(siglip).encode(paths)
     assert len(passes) == len(paths) - done
+
+
+def test_past_its_limit_the_cache_drops_what_was_used_least_lately(entries, monkeypatch):
+    monkeypatch.setenv("WHYSCAN_CACHE_GB", str(100 * 4096 / 1e9))
+    store, engines = Store("features"), Store("engines")
+    engines.put("large", bytes(200 * 4096))
+    for number in range(300):
+        store.put(str(number), bytes(4000))
+        os.utime(store.path(str(number)), (number, number))
+        assert store.get("0")
+        assert len(entries()) <= 100
+    assert len(entries()) >= 79
+    assert store.get("299")
+    assert engines.get("large")
+    assert store.get("1") is None
+
+
+def test_the_cache_is_shown_and_cleared_and_no_other_file_is_touched(run, siglip, tmp_path, entries):
+    encoder(siglip).encode([picture("red", 0), picture("red", 1)])
+    mine = [tmp_path / "cache" / name for name in ("notes.txt", "features/ab/mine.npy", "checkpoints/run/best.pt")]
+    for file in mine:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text("mine")
+    shown = run("cache", "--json").json
+    assert shown["parts"]["Image features and captions"] == 2 * 4096
+    assert "Engines" in run("cache").out
+    assert run("cache", "--clear", "--json").json["freed"] == shown["bytes"]
+    assert run("cache", "--json").json["bytes"] == 0
+    assert not entries()
+    assert all(file.exists() for file in mine)
+
+
+def test_a_limit_that_is_no_number_is_refused(run, monkeypatch):
+    monkeypatch.setenv("WHYSCAN_CACHE_GB", "10GB")
+    run("cache").refused("WHYSCAN_CACHE_GB", "10GB")
+
+
+@pytest.mark.parametrize("precision", ["auto", "float"])
+def test_a_model_of_the_lower_layers_stops_early_and_says_the_same(siglip, tmp_path, entries, precision):
+    labels, options = ["red", "blue"] * 9, {"layers": "middle", "head_weight": 0}
+    model = whyscan.Classifier(backbone=str(siglip), options=options, precision=precision)
+    model.fit([picture(colour, seed) for seed, colour in enumerate(labels)], labels).save(tmp_path / "model")
+    new, loaded = [picture("red", 50), picture("green", 51)], whyscan.load(tmp_path / "model", precision=precision)
+    assert np.isnan(next(loaded.model_.answers(new, loaded._runtime, with_features=True)).features.pooled).all()
+    early, why = loaded.predict_proba(new), loaded.explain(new[0])
+    whole = encoder(siglip, precision).encode(new)  # the short rows in the cache must not serve here
+    assert np.isfinite(whole.pooled).all()
+    np.testing.assert_allclose(early, loaded.model_.head.probabilities(whole), atol=1e-9)
+    assert loaded.predict_status(new).tolist() == ["ok", "unfamiliar"]
+    assert why.score == pytest.approx(np.log(early[0, 1] / early[0, 0]), abs=1e-4)
+    assert np.isfinite(why.heat.grid).all()

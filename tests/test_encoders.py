@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import safetensors.torch
 import scipy.linalg
 import scipy.stats
 import torch
@@ -90,6 +91,19 @@ def test_int8_features_agree_with_float(folder):
     assert not np.array_equal(ours.pooled, reference.pooled)
     assert (ours.pooled * reference.pooled).sum(1).min() > 0.995
     assert (unit(ours.layers) * unit(reference.layers)).sum(2).min() > 0.995
+
+
+def test_half_precision_agrees_with_float(folder):
+    backbone = Backbone.open(str(folder))
+    half = ImageEncoder(backbone, EngineChoice("cpu", "float16"), cache=False).encode(PICTURES)
+    assert 0 < np.abs(half.pooled - encode(folder, "float").pooled).max() < 0.005
+
+
+def test_weights_in_pytorchs_own_format_give_the_same_features(folder, tmp_path):
+    weights = shutil.copytree(folder, tmp_path / "copy") / "model.safetensors"
+    torch.save(safetensors.torch.load_file(weights), weights.with_name("pytorch_model.bin"))
+    weights.unlink()
+    np.testing.assert_allclose(encode(weights.parent, "float").pooled, encode(folder, "float").pooled, atol=1e-6)
 
 
 def test_int8_features_do_not_depend_on_the_batch(folder):

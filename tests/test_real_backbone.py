@@ -124,6 +124,13 @@ def test_predict_works_offline_and_imports_nothing_heavy(demo):
     assert not imported & HEAVY
 
 
+def test_predict_in_float_needs_no_transformers(demo):
+    image = min(demo[0].glob("images/test/suspicious/*"))
+    said, imported = offline("predict", demo[0] / "model", image, "--no-cache", "--precision", "float")
+    assert "suspicious" in said.removeprefix(f"  {image}")
+    assert imported & HEAVY == {"torch"}
+
+
 def test_train_works_offline_with_new_prompts(demo, tmp_path):
     _, imported = offline("train", demo[0] / "images", "-o", tmp_path / "model", "--method", "zero-shot")
     assert "transformers" in imported

@@ -85,7 +85,9 @@ def connect(address: str) -> Any:
         raise WhyscanError("--ray needs Ray. Install it with: pip install 'whyscan[ray]'") from error
     if not ray.is_initialized():
         _joined[:] = [address]
-        _start(ray, address)
+        # That thread would print the cluster's messages, such as a worker's death, among the results.
+        with patch.object(ray._private.worker, "listen_error_messages"):
+            _start(ray, address)
     elif address not in ("auto", *_joined):
         raise WhyscanError(f"This program has joined another Ray cluster than {address}. To use that one, give auto.")
     context = ray.data.DataContext.get_current()

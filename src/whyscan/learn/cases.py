@@ -18,6 +18,7 @@ MOST_EXACT = 6000  # rows. Beyond that only landmarks get a coefficient (Nystrom
 LANDMARKS = 4000
 FEWEST_TO_CHOOSE = 200  # groups. With fewer, choosing is noisy: only the second layers may oust the first, and by far
 MOST_TO_CHOOSE = 2400  # rows
+LEAD = 0.1  # of the loss, which other layers must save to oust the first. Two samples of one set differ by nearly that
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,7 @@ def choose_settings(
     groups = len(np.unique(examples.groups))
     if groups < FEWEST_TO_CHOOSE:
         return _best(examples, [Settings(part, *shapes[0]) for part in layers[:2]], seed, groups**-0.5)
-    best = _best(examples, [Settings(part, *shapes[0]) for part in layers], seed)
+    best = _best(examples, [Settings(part, *shapes[0]) for part in layers], seed, LEAD)
     whole = Examples(examples.whole, examples.labels, examples.groups)
     return _best(whole, [Settings(best.layers, *shape) for shape in shapes], seed)
 
