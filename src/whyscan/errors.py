@@ -4,11 +4,24 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from fastapi.exceptions import RequestValidationError
     from pydantic import ValidationError
 
 
 class WhyscanError(ValueError):
     """The call or the data was refused."""
+
+
+class OutsideError(WhyscanError):
+    """A server was asked for a file that it may not read."""
+
+
+class MissingError(WhyscanError):
+    """A server has no such model, job or image."""
+
+
+class BusyError(WhyscanError):
+    """A server runs one job at a time."""
 
 
 class UnreadableImageError(WhyscanError):
@@ -40,7 +53,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
 
 
-def first_problem(error: "ValidationError") -> str:
+def first_problem(error: "ValidationError | RequestValidationError") -> str:
     """pydantic's first complaint, on one line."""
     problem = error.errors()[0]
     place = ".".join(str(part) for part in problem["loc"])

@@ -1,10 +1,11 @@
 """Work spread over threads, with results in order and memory that does not grow with the job."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -12,6 +13,9 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 MOST_THREADS = 16
+
+_limiting = threading.RLock()
+_limits: list[Any] = []
 
 
 @cache
@@ -28,9 +32,21 @@ def use_cores(number: int) -> None:
     cores.cache_clear()
 
 
-def numpy_on_one_thread() -> AbstractContextManager[object]:
-    """For small products between an engine's: each library's idle threads spin, and halve the other's speed."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+@contextmanager
+def numpy_on_one_thread() -> Iterator[None]:
+    """For small products between an engine's: each library's idle threads spin, and halve the other's speed.
+
+    The limit holds for the whole process, so the first caller to come sets it, and the last to leave lifts it.
+    """
+    with _limiting:
+        _limits.append(_limits[0] if _limits else _thread_pools().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _limiting:
+            limit = _limits.pop()
+            if not _limits:
+                limit.restore_original_limits()
 
 
 @cache

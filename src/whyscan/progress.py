@@ -2,15 +2,26 @@
 
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from tqdm import tqdm
 
 T = TypeVar("T")
 
 log = logging.getLogger("whyscan")
+
+Watcher: TypeAlias = Callable[[str, int, int | None], None]
+"""Is told what is being done, how many items are finished, and of how many."""
+
+_watcher: Watcher | None = None
+
+
+def watch(watcher: Watcher) -> None:
+    """From now on, progress goes there and to no bar."""
+    global _watcher
+    _watcher = watcher
 
 
 @contextmanager
@@ -32,6 +43,12 @@ def each_message_once() -> Iterator[None]:
 
 def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
     """Yield `items` under a bar with the time left. Work that ends within a second shows none."""
+    if _watcher:
+        _watcher(doing, 0, total := len(items) if isinstance(items, Sized) else total)
+        for done, item in enumerate(items, 1):
+            _watcher(doing, done, total)
+            yield item
+        return
     terminal = sys.stderr is not None and sys.stderr.isatty()
     yield from tqdm(
         items,

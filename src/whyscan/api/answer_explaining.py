@@ -1,5 +1,7 @@
 """An answerer, one image and one question to an explanation."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from whyscan.answer.head import Head, Ranking
@@ -9,7 +11,7 @@ from whyscan.api.explanation import Explanation
 from whyscan.arrays import Array
 from whyscan.data.places import place_of
 from whyscan.data.records import files_of
-from whyscan.encoders.look import Look
+from whyscan.encoders.look import Look, Sight
 from whyscan.explain.account import Node, SimilarCase, nearest_cases
 from whyscan.explain.answers import answer_heat, question_words
 from whyscan.explain.heat import Heat
@@ -26,8 +28,12 @@ ANOTHER_ANSWER = "another answer"
 def explain_answer(
     model: AnswerModel, source: Source, question: str, runtime: Runtime, reading: Reading | None = None
 ) -> Explanation:
-    """To an unfamiliar question all answers are equally likely, so its score is 0 and has no parts."""
     sight = model.look(source, runtime, reading or model.description.reading)
+    return replace(explain_sight(model, sight, question, find=runtime.cache), files=files_of([source]))
+
+
+def explain_sight(model: AnswerModel, sight: Sight, question: str, *, find: bool) -> Explanation:
+    """To an unfamiliar question all answers are equally likely, so its score is 0 and has no parts."""
     head = model.head
     with numpy_on_one_thread():
         asked = Questions.encode(
@@ -44,7 +50,7 @@ def explain_answer(
         def score(questions: Questions) -> Array:
             return head.scorer(questions) @ contrast
 
-        cases, by_all_cases = _cases(head, asked, ranking, contrast, find=runtime.cache)
+        cases, by_all_cases = _cases(head, asked, ranking, contrast, find=find)
         words = question_words(score, asked, model.text) if ranking.familiar else []
         nodes = _nodes(model, asked) if ranking.familiar else []
         if isinstance(sight, Look):
@@ -69,7 +75,6 @@ def explain_answer(
         nodes=nodes,
         trained_on=sight.digest in head.experience.digests,
         model=model.description,
-        files=files_of([source]),
     )
 
 

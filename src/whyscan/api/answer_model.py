@@ -1,6 +1,7 @@
 """A trained answerer, as the command and `whyscan.Answerer` both use it."""
 
 import json
+import threading
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -51,6 +52,8 @@ class AnswerModel:
         self.description, self.head, self.text, self.backbone = description, head, text, backbone
         self.reference, self.nodes = reference, json.loads(to_text(reference["nodes"]))
         self._readers: dict[tuple[Runtime, Reading], Reader[Features | Array]] = {}
+        self.lock = threading.RLock()
+        """For threads that share it."""
 
     @classmethod
     def load(cls, saved: Saved, method: object = None, backbone: str | None = None) -> "AnswerModel":

@@ -7,16 +7,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from whyscan.api.recipe import Recipe
+from whyscan.api.training import Outcome, Selection, train
 from whyscan.data.records import Dataset
 from whyscan.encoders.download import own_files
 from whyscan.errors import WhyscanError
 from whyscan.images.reading import Reading
 from whyscan.knowledge.concepts import ConceptSource
 from whyscan.knowledge.graph import graph_files
-from whyscan.settings import DEFAULT_BACKBONE, DEFAULT_METHOD, Preset
+from whyscan.report.provenance import Provenance
+from whyscan.settings import DEFAULT_BACKBONE, DEFAULT_METHOD, Preset, Runtime
 
 if TYPE_CHECKING:
     from whyscan.api.answer_fitting import AnswerRecipe
+    from whyscan.api.answer_training import AnswerOutcome
 
 FOR_CLASSES, FOR_QUESTIONS = ("concepts", "annotations", "modality", "concept_model", "captions"), ("graph",)
 
@@ -55,3 +58,19 @@ class Choices:
         models = self.backbone, self.options.get("text_encoder"), self.concept_model, self.captions
         own = [file for name in models for file in own_files(name)]
         return [*dataset.files, *named, *graph_files(self.graph or dataset.graph), *own]
+
+
+def train_either(
+    dataset: Dataset, recipe: "Recipe | AnswerRecipe", selection: Selection, runtime: Runtime, *, score_test: bool
+) -> "Outcome | AnswerOutcome":
+    if isinstance(recipe, Recipe):
+        return train(dataset, recipe, selection, runtime, score_test=score_test)
+    from whyscan.api.answer_training import train_answerer
+
+    return train_answerer(dataset, recipe, selection, runtime, score_test=score_test)
+
+
+def origin_of(outcome: "Outcome | AnswerOutcome", dataset: Dataset, command: str) -> Provenance:
+    """For the report of its last evaluation."""
+    skipped = len(outcome.unreadable) - len(dataset.unreadable) - len(outcome.evaluations[-1].unreadable)
+    return Provenance(command, dataset, skipped)

@@ -35,9 +35,15 @@ def explain(
     given: Mapping[str, bool] | None = None,
 ) -> Explanation:
     """`given` corrects findings."""
+    corrections(model.description, given or {})  # to refuse a mistake before any encoding
+    look = model.look(source, runtime, reading or model.description.reading)
+    return replace(explain_look(model, look, given, find=runtime.cache), files=files_of([source]))
+
+
+def explain_look(model: Model, look: Look, given: Mapping[str, bool] | None, *, find: bool) -> Explanation:
+    """It encodes no image. With `find`, the similar cases are looked for on this computer."""
     said, head = model.description, model.head
-    ticks, reading = corrections(said, given or {}), reading or said.reading
-    look = model.look(source, runtime, reading)
+    ticks = corrections(said, given or {})
     look = replace(look, features=head.with_concepts(look.features, ticks))
     (judged,) = head.judge(look.features, ticks)
     label, against = np.argsort(-judged.logits, kind="stable")[:2].tolist()
@@ -65,7 +71,7 @@ def explain(
             Contribution("concept", concept.name, value + 0.0)
             for concept, value in zip(said.concepts, (parts.concepts @ contrast).tolist(), strict=True)
         ],
-        cases=_cases(model, parts, contrast, label, find=runtime.cache),
+        cases=_cases(model, parts, contrast, label, find=find),
         by_all_cases=float(parts.cases.sum(axis=0) @ contrast) if len(parts.cases) else None,
         words=[Word(word, float(added @ contrast) + 0.0) for word, added in words],
         heat=verdict_heat(head, model.reference, look, label, against, parts.switches @ contrast * np.isnan(ticks[0])),
@@ -75,7 +81,6 @@ def explain(
         before=None if unaided is None else Before(said.classes[unaided.argmax()], float(unaided.max())),
         trained_on=look.digest in model.training_digests,
         model=said,
-        files=files_of([source]),
     )
 
 
@@ -84,6 +89,21 @@ def heat_between(model: Model, head: Head, look: Look, label: int, against: int)
     look = replace(look, features=head.with_concepts(look.features))
     switches = _parts(head, look).switches @ _contrast(head, label, against)
     return verdict_heat(head, model.reference, look, label, against, switches)
+
+
+def read_corrections(pairs: Sequence[str]) -> dict[str, bool]:
+    """Each is CONCEPT=yes or CONCEPT=no."""
+    given: dict[str, bool] = {}
+    for name, _, word in (pair.rpartition("=") for pair in pairs):
+        value = {"yes": True, "no": False}.get(word.strip().lower())
+        if value is None or not name.strip():
+            raise WhyscanError(
+                f"--set {name}{'=' * bool(name)}{word} is unclear. Write it as CONCEPT=yes or CONCEPT=no."
+            )
+        if any(column_key(other) == column_key(name) and said != value for other, said in given.items()):
+            raise WhyscanError(f"--set gives {name} both yes and no. Choose one.")
+        given[name.strip()] = value
+    return given
 
 
 def corrections(said: Description, given: Mapping[str, bool]) -> Array:

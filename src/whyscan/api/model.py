@@ -1,5 +1,6 @@
 """A trained classifier, as the command and the scikit-learn estimator both use it."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -68,6 +69,8 @@ class Model:
         self.head = Head(method, task, *learnt, detector_weights=detectors, reads_upper_layers=upper)
         self.reference = part(REFERENCE, weights)
         self._encoders: dict[tuple[Runtime, Reading, bool], ImageEncoder] = {}
+        self.lock = threading.RLock()
+        """Threads may encode at once, but take turns at the head."""
 
     @classmethod
     def load(
@@ -111,7 +114,8 @@ class Model:
             features, read = chunk.features, [sources[place] for place in chunk.read]
             if read:
                 features = self._completed(features, read, *way)
-            rows = self._judge(features, [ticks[place] if ticks else {} for place in chunk.read])
+            with self.lock:
+                rows = iter(list(self._judge(features, [ticks[place] if ticks else {} for place in chunk.read])))
             own = (features[row : row + 1] if with_features else None for row in range(len(read)))
             for result in chunk.results.values():
                 yield (
@@ -126,7 +130,8 @@ class Model:
     def _completed(self, features: Features, sources: Sequence[Source], runtime: Runtime, reading: Reading) -> Features:
         if self.head.method.reads_pixels:
             features = replace(features, pixels=self._encoder(runtime, reading).pixels(sources))
-        return self.informants.add_to(features, sources, self.head.task.encode_text, runtime, reading)
+        with self.lock:
+            return self.informants.add_to(features, sources, self.head.task.encode_text, runtime, reading)
 
     def _encoder(self, runtime: Runtime, reading: Reading, upper: bool = False) -> ImageEncoder:
         way = runtime, reading, (upper := upper or self.head.reads_upper_layers)

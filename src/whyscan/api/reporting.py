@@ -1,5 +1,6 @@
 """A model and its evaluation to a saved report, with the key to its case numbers."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from whyscan.evaluate.answers import HELD_OUT, AnswerEvaluation
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.outputs import key_of
 from whyscan.progress import track
-from whyscan.report.page import write_report
+from whyscan.report.page import report_page, write_page
 from whyscan.report.pictures import Shown
 from whyscan.report.provenance import Provenance
 from whyscan.report.spreadsheet import write_csv
@@ -31,16 +32,28 @@ def save_report(
     *,
     with_images: bool = False,
 ) -> None:
+    rows = _safe_to_show(evaluation, runtime) if with_images else []
+    write_page(output, report_with(rows, model, evaluation, provenance, runtime))
+    write_csv(key_of(output), ("case", "path"), enumerate((str(case.source) for case in evaluation.cases), 1))
+
+
+def report_with(
+    rows: Sequence[int],
+    model: "Model | AnswerModel",
+    evaluation: Evaluation | AnswerEvaluation,
+    provenance: Provenance,
+    runtime: Runtime,
+) -> str:
+    """The page, with the pictures of those of its cases."""
     shown = {}
-    for row in track(_safe_to_show(evaluation, runtime) if with_images else [], "Drawing heat maps"):
+    for row in track(rows, "Drawing heat maps"):
         if isinstance(model, Model):
             assert isinstance(evaluation, Evaluation)
             shown[row] = _classified(model, evaluation, row, runtime)
         else:
             assert isinstance(evaluation, AnswerEvaluation)
             shown[row] = _answered(model, evaluation, row, runtime)
-    write_report(output, model.description, evaluation, provenance, shown)
-    write_csv(key_of(output), ("case", "path"), enumerate((str(case.source) for case in evaluation.cases), 1))
+    return report_page(model.description, evaluation, provenance, shown)
 
 
 def _safe_to_show(evaluation: Evaluation | AnswerEvaluation, runtime: Runtime) -> list[int]:

@@ -1,14 +1,19 @@
 """`whyscan check`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
 from whyscan.cli import options as shared
-from whyscan.cli.terminal import as_options, command, finish, say_json
+from whyscan.cli.terminal import as_options, command, finish, say, say_json, say_table
 from whyscan.errors import WhyscanError, count
 from whyscan.progress import log
+
+if TYPE_CHECKING:
+    from whyscan.evaluate.findings import Findings
+
+MOST_LISTED = 10
 
 
 def check(
@@ -31,7 +36,6 @@ def check(
 ) -> None:
     """Say what a data set holds, what is left out, and what leaks."""
     from whyscan.api import checking
-    from whyscan.cli.findings import show
     from whyscan.data.layouts import read_dataset
     from whyscan.data.patients import with_patients
     from whyscan.data.records import Case, Layout, NoLabelsError
@@ -62,5 +66,23 @@ def check(
     if json:
         say_json(findings.as_json())
     elif dataset.cases:
-        show(findings)
+        _show(findings)
     finish(findings.unreadable, quietly=not json)
+
+
+def _show(findings: "Findings") -> None:
+    from whyscan.report.findings_wording import UNREADABLE, facts, problems, sizes
+
+    say_table(sizes(findings), numbers=True)
+    say()
+    say_table(facts(findings))
+    for heading, lines in problems(findings).items():
+        say()
+        say(f"{heading}: {len(lines):,}")
+        for line in (listed := lines if heading == UNREADABLE else lines[:MOST_LISTED]):
+            say(f"  {line}")
+        if more := len(lines) - len(listed):
+            say(f"  and {more:,} more, which --json lists")
+    if findings.shortcut and findings.shortcut.warning:
+        say()
+        say(f"Shortcut: {findings.shortcut.warning}")

@@ -47,7 +47,7 @@ def explain(
     from whyscan.images.read import is_image
     from whyscan.outputs import check_files, key_of
 
-    given, runtime = _given(corrections or []), Runtime(device, precision, not no_cache, ray)
+    given, runtime = explaining.read_corrections(corrections or []), Runtime(device, precision, not no_cache, ray)
     if not image.exists():
         raise WhyscanError(f"{image} does not exist. Give an image.")
     if with_images and not output:
@@ -79,22 +79,6 @@ def explain(
         _show(found)
         if not output:
             log.info("For a page with the heat map, add: -o explanation.html")
-
-
-def _given(pairs: list[str]) -> dict[str, bool]:
-    from whyscan.data.table import column_key
-
-    given: dict[str, bool] = {}
-    for name, _, word in (pair.rpartition("=") for pair in pairs):
-        value = {"yes": True, "no": False}.get(word.strip().lower())
-        if value is None or not name.strip():
-            raise WhyscanError(
-                f"--set {name}{'=' * bool(name)}{word} is unclear. Write it as CONCEPT=yes or CONCEPT=no."
-            )
-        if any(column_key(other) == column_key(name) and said != value for other, said in given.items()):
-            raise WhyscanError(f"--set gives {name} both yes and no. Choose one.")
-        given[name.strip()] = value
-    return given
 
 
 def _save(found: "Explanation", page: Path | None, heatmap: Path | None, with_images: bool) -> None:

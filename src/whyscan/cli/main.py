@@ -18,6 +18,7 @@ from whyscan.cli.embed import embed
 from whyscan.cli.evaluate import evaluate
 from whyscan.cli.explain import explain
 from whyscan.cli.predict import predict
+from whyscan.cli.serve import serve
 from whyscan.cli.terminal import Messages, say
 from whyscan.cli.train import train
 from whyscan.errors import WhyscanError
@@ -25,7 +26,7 @@ from whyscan.progress import log
 
 # Typer's own tracebacks would print local variables, which can hold patients' names.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for subcommand in (demo, check, concepts, train, predict, ask, explain, evaluate, compare, embed, cache):
+for subcommand in (demo, check, concepts, train, predict, ask, explain, evaluate, compare, embed, serve, cache):
     app.command()(subcommand)
 
 

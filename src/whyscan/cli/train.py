@@ -1,7 +1,7 @@
 """`whyscan train`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Context, Option
 
@@ -10,9 +10,6 @@ from whyscan.cli.options import IMAGES_PANEL, MODEL_PANEL
 from whyscan.cli.terminal import as_options, command, finish, say
 from whyscan.errors import WhyscanError
 from whyscan.settings import Runtime
-
-if TYPE_CHECKING:
-    from whyscan.api.answer_training import AnswerOutcome
 
 
 def train(
@@ -64,9 +61,8 @@ def train(
     ray: shared.Ray = None,
 ) -> None:
     """Train a classifier on labelled images, or an answerer on questions."""
-    from whyscan.api import training
-    from whyscan.api.choices import Choices
-    from whyscan.api.recipe import Recipe
+    from whyscan.api.choices import Choices, origin_of, train_either
+    from whyscan.api.training import Selection
     from whyscan.classify.description import Description
     from whyscan.cli import results
     from whyscan.cli.invocation import without_paths
@@ -76,7 +72,6 @@ def train(
     from whyscan.images.reading import AS_SAVED
     from whyscan.model_folder import check_model_output
     from whyscan.outputs import check_files
-    from whyscan.report.provenance import Provenance
 
     reading, settings = AS_SAVED.but(series, slice, window), shared.settings(option)
     layout = Layout(labels, match, sheet, image_column, label_column, group)
@@ -88,20 +83,10 @@ def train(
     check_model_output(output, inputs, force=force)
     check_files(results.outputs(report, predictions, with_images), inputs, model=output, force=force)
     announce(dataset.left_out)
-    selection, runtime = (
-        training.Selection(shots, fraction, skip_unreadable),
-        Runtime(device, precision, not no_cache, ray),
-    )
+    selection, runtime = Selection(shots, fraction, skip_unreadable), Runtime(device, precision, not no_cache, ray)
     score_test = bool(report or predictions)
-    outcome: training.Outcome | AnswerOutcome
-    if isinstance(recipe, Recipe):
-        outcome = training.train(dataset, recipe, selection, runtime, score_test=score_test)
-        use = ["predict", output, "IMAGE"]
-    else:
-        from whyscan.api.answer_training import train_answerer
-
-        outcome = train_answerer(dataset, recipe, selection, runtime, score_test=score_test)
-        use = ["ask", output, "IMAGE", "Your question?"]
+    outcome = train_either(dataset, recipe, selection, runtime, score_test=score_test)
+    use = ["ask", output, "IMAGE", "Your question?"] if dataset.has_questions else ["predict", output, "IMAGE"]
     outcome.save(output, force=force)
 
     said = outcome.model.description
@@ -118,9 +103,7 @@ def train(
     else:
         say(f"Use it: {command(*use, *own)}")
     if outcome.evaluations:
-        scored = outcome.evaluations[-1]
-        skipped = len(outcome.unreadable) - len(dataset.unreadable) - len(scored.unreadable)
-        provenance = Provenance(without_paths(context), dataset, skipped)
+        scored, provenance = outcome.evaluations[-1], origin_of(outcome, dataset, without_paths(context))
         results.save(outcome.model, scored, provenance, runtime, report, predictions, with_images)
     elif score_test:
         raise WhyscanError("The model is saved, but there is no score to report. Add images, or a test split.")

@@ -41,11 +41,11 @@ class Annotations:
     def concepts(self) -> list[Ticked]:
         """Those of all columns but the paths and what is usually no concept."""
         table, found, unused = self.table, [], []
-        usual, patients = table.named([*USUAL_COLUMNS, *SPLIT_COLUMNS, "no"]), table.named(PATIENT_COLUMNS)
+        patients = table.named(PATIENT_COLUMNS)
         for column, name in enumerate(table.header):
             if name and column not in (self.key, *patients):
                 with self.reading(column) as cells:
-                    own = [] if column in usual or is_record_keeping(name) else read_column(one_form(name), cells)
+                    own = read_column(one_form(name), cells) if can_be_a_concept(name) else []
                 found += own
                 unused += [name] * (not own)
         if not found:
@@ -109,6 +109,11 @@ class Annotations:
     def patient(self, rows: Sequence[int]) -> str | None:
         columns = [column for column in self.table.named(PATIENT_COLUMNS) if column != self.key]
         return next(filter(None, (self.table.rows[place][1][column] for column in columns for place in rows)), None)
+
+
+def can_be_a_concept(column: str) -> bool:
+    usual = map(column_key, (*USUAL_COLUMNS, *SPLIT_COLUMNS, "no"))
+    return column_key(column) not in usual and not is_record_keeping(column)
 
 
 def with_ticks(case: Case, ticks: Mapping[str, bool], patient: str | None = None) -> Case:

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ValidationError
 from whyscan.data.paths import Finder
 from whyscan.data.records import Case, Dataset
 from whyscan.errors import WhyscanError, first_problem
+from whyscan.fence import inside
 
 PATTERN = "split_zhou_*.json"
 
@@ -21,7 +22,7 @@ class _SplitFile(BaseModel):
 
 def read_coop(file: Path) -> Dataset:
     try:
-        splits = _SplitFile.model_validate_json(file.read_text("utf-8-sig", "replace"))
+        splits = _SplitFile.model_validate_json(inside(file).read_text("utf-8-sig", "replace"))
     except ValidationError as error:
         raise WhyscanError(
             f"{file} is not a CoOp split file ({first_problem(error)}). "

@@ -8,6 +8,7 @@ from pathlib import Path
 from whyscan.data.masks import masks_among
 from whyscan.data.records import NOT_AN_IMAGE, LeftOut
 from whyscan.errors import WhyscanError, count, some
+from whyscan.fence import inside, reachable
 from whyscan.images.read import is_image
 from whyscan.images.series import OTHER_SERIES, Scan, Series, gather
 from whyscan.progress import log
@@ -75,7 +76,7 @@ def announce(left_out: Iterable[LeftOut]) -> None:
 def _walk(folder: Path, above: tuple[Path, ...], deep: bool) -> Iterator[Path | LeftOut]:
     """Follows links, which researchers use to build class folders without copying."""
     try:
-        paths = sorted(folder.iterdir(), key=lambda path: path.name)
+        paths = sorted(inside(folder).iterdir(), key=lambda path: path.name)
     except OSError as error:
         raise WhyscanError(f"The folder {folder} cannot be listed: {error.strerror}. Mend or move it.") from error
     for path in paths:
@@ -83,6 +84,8 @@ def _walk(folder: Path, above: tuple[Path, ...], deep: bool) -> Iterator[Path | 
             continue
         if path.name.startswith("."):
             yield LeftOut(path, "hidden")
+        elif path.is_symlink() and not reachable(path):
+            yield LeftOut(path, "a link that leads out of the folders given with --root")
         elif path.is_file() or not path.exists():  # a broken link is reported when it is read
             yield path
         elif not path.is_dir():

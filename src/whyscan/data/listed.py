@@ -12,6 +12,7 @@ from whyscan.data.paths import Finder
 from whyscan.data.records import Case, Dataset, Layout, LeftOut, name_key, paths_of
 from whyscan.data.table import Table
 from whyscan.errors import WhyscanError
+from whyscan.fence import reachable
 from whyscan.images.series import Series, gather
 
 SERIES_COLUMN = "series_key"
@@ -73,6 +74,6 @@ def _without_a_row(named: set[Path], listing: Lister) -> Iterator[LeftOut]:
             if named.isdisjoint(paths_of(scan.source)):
                 yield LeftOut(scan.source, NO_ROW)
     for parent, times in sorted(Counter(path.parent for path in folders).items()):
-        if times > 1:  # a single folder's neighbours are its study's other series
+        if times > 1 and reachable(parent):  # a single folder's neighbours are its study's other series
             others = (path for path in sorted(parent.iterdir()) if path not in folders and path not in above)
             yield from (LeftOut(path, NO_ROW) for path in others if path.is_dir())

@@ -10,6 +10,7 @@ from pathlib import Path
 from whyscan.data.masks import MASK_FOLDERS
 from whyscan.data.records import name_key
 from whyscan.errors import WhyscanError, some
+from whyscan.fence import inside, reachable
 from whyscan.images.read import SUFFIXES
 
 
@@ -20,7 +21,8 @@ class Finder:
         self._listed: dict[Path, dict[str, list[str]]] = {}
 
     def find(self, base: Path, written: str) -> Path | None:
-        if os.path.exists(exact := base / written):  # noqa: PTH110 (Path.exists raises for a name that is too long)
+        exact = base / written
+        if not reachable(exact) or os.path.exists(exact):  # noqa: PTH110 (Path.exists raises for a very long name)
             return exact
         path = Path(written.replace("\\", "/"))
         place = Path(path.anchor) if path.anchor else base
@@ -58,7 +60,7 @@ class Finder:
         if folder not in self._listed:
             names = self._listed.setdefault(folder, defaultdict(list))
             with suppress(OSError, ValueError):
-                for path in folder.iterdir():
+                for path in inside(folder).iterdir():
                     for key in {name_key(path.name), without_extension(path.name)}:
                         names[key].append(path.name)
         return self._listed[folder]

@@ -9,6 +9,7 @@ from pathlib import Path
 from statistics import median
 
 from whyscan.data.records import Case, distinct, paths_of
+from whyscan.fence import inside
 from whyscan.images.dicom_header import read_header
 from whyscan.images.read import Source
 from whyscan.images.series import Scan
@@ -74,7 +75,7 @@ def _telling(patients: list[str | None]) -> list[str | None]:
 def _identifiers(source: Source) -> dict[str, str]:
     file = source if isinstance(source, bytes) else next(iter(paths_of(source)), None)
     if isinstance(file, Path) and os.path.isdir(file):  # noqa: PTH112 (Path.is_dir raises for a name that is too long)
-        headers = map(read_header, sorted(path for path in file.rglob("*") if path.is_file()))
+        headers = map(read_header, sorted(path for path in inside(file).rglob("*") if path.is_file()))
         header = next(filter(None, headers), None)
     else:
         header = read_header(file) if file else None

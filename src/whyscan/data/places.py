@@ -7,6 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from whyscan.data.records import paths_of
+from whyscan.fence import inside
 from whyscan.images.read import Source, file_read
 from whyscan.images.reading import Reading
 from whyscan.images.series import Series
@@ -31,7 +32,7 @@ def place_of(digest: str) -> str | None:
 
 
 def _stamp(path: str) -> list[object]:
-    facts = Path(path).stat()
+    facts = inside(Path(path)).stat()
     return [path, facts.st_size, facts.st_mtime_ns]
 
 

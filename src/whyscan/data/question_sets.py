@@ -10,6 +10,7 @@ from whyscan.data.records import Dataset, Layout, split_named
 from whyscan.data.sheets import read_sheets
 from whyscan.data.table import HEADER_WITHIN, Table
 from whyscan.errors import WhyscanError
+from whyscan.fence import inside
 
 GRAPH_FOLDER = "KG"
 PUBLISHED_WHOLE = "VQA_RAD Dataset Public.json"
@@ -67,5 +68,5 @@ def _mentions_questions(file: Path) -> bool:
             tops = (cells for rows in read_sheets(file).values() for _, cells in rows[:HEADER_WITHIN])
             return any("question" in cell.lower() for cells in tops for cell in cells)
         return False
-    with file.open("rb") as opened:
+    with inside(file).open("rb") as opened:
         return b"question" in opened.read(100_000).replace(b"\0", b"").lower()

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from whyscan.errors import WhyscanError
+from whyscan.fence import inside
 from whyscan.progress import log
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".xls", ".ods")
@@ -38,7 +39,7 @@ def read_text(file: Path) -> str:
 
 def _bytes_of(file: Path) -> bytes:
     try:
-        _check_size(file, file.stat().st_size)
+        _check_size(file, inside(file).stat().st_size)
         return file.read_bytes()
     except OSError as error:
         raise WhyscanError(f"The table {file} cannot be read: {error.strerror}. Check its name.") from error

@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Literal, Protocol, get_args
+from weakref import WeakValueDictionary
 
 from filelock import FileLock
 
@@ -29,6 +30,9 @@ BYTES_FOR_A_VALUE = 100  # of the tokens of one block, for all that an image hol
 class Engine(Protocol):
     def __call__(self, pixels: Array, gather: Gather) -> tuple[Array, Array]:
         """(images, 3, side, side) bytes to a packed row for each, and what is gathered of their patches."""
+
+
+_LOADED: WeakValueDictionary[object, Engine] = WeakValueDictionary()
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,11 @@ class EngineChoice:
         return max(1, min(LARGEST_BATCH, torch.cuda.mem_get_info()[0] // (4 * each)))
 
     def load(self, backbone: Backbone, *, upper: bool = True) -> Engine:
-        """Without `upper`, it stops after the lower layers."""
+        """Without `upper`, it stops after the lower layers. All who need the same one at a time share it."""
+        way = self, backbone.key, upper
+        return _LOADED.get(way) or _LOADED.setdefault(way, self._load(backbone, upper))
+
+    def _load(self, backbone: Backbone, upper: bool) -> Engine:
         if self.int8:
             if all(graphs := _int8_graphs(backbone, 1 + upper)):
                 from whyscan.encoders.int8_session import Int8Engine

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from whyscan.fence import inside
 from whyscan.images.signatures import HEAD, format_of
 
 IDENTIFIERS = ("PatientID", "AccessionNumber", "StudyInstanceUID", "SeriesInstanceUID")
@@ -42,7 +43,7 @@ class Header:
 
 def read_header(source: Path | bytes) -> Header | None:
     """None if it is no DICOM file, or too damaged to tell: reading its picture then gives the cause."""
-    with suppress(Exception), io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+    with suppress(Exception), io.BytesIO(source) if isinstance(source, bytes) else inside(source).open("rb") as file:
         if format_of(file.read(HEAD)) == "DICOM":
             from whyscan.images.dicom_tags import read_dicom  # a folder of photographs needs no pydicom
 

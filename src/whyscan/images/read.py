@@ -15,6 +15,7 @@ from PIL import Image, UnidentifiedImageError
 
 from whyscan.arrays import Array
 from whyscan.errors import UnreadableImageError, WhyscanError, count, some
+from whyscan.fence import inside
 from whyscan.images.ordinary import InMemory, Ordinary, open_ordinary
 from whyscan.images.pixels import MAX_PIXELS, PictureError, from_array, from_pillow, picture_digest
 from whyscan.images.reading import AS_SAVED, Reading, Window, WindowChoice
@@ -117,7 +118,7 @@ def is_image(path: Path) -> bool:
     if path.name.lower().endswith(SUFFIXES):
         return True
     try:
-        with path.open("rb") as file:
+        with inside(path).open("rb") as file:
             head = file.read(HEAD)
             # An empty or failed download has no content to go by, but a name like IM0001 or 1.2.840.5 has no other use.
             failed = not head.strip(b"\0") or _is_web_page(head)
@@ -147,7 +148,7 @@ def _one_file(source: str | os.PathLike[str] | Series | bytes, reading: Reading)
 
 
 def _only_scan(folder: Path, reading: Reading) -> Path | Series:
-    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    files = sorted(path for path in inside(folder).rglob("*") if path.is_file())
     scans = [(scan.source, scan.header) for scan in gather(files, reading.series).scans if scan.header]
     if len(scans) != 1:
         described = f" ({some(repr(header.description) for _, header in scans)})" if scans else ""
@@ -166,7 +167,7 @@ def _choose(slices: int, reading: Reading) -> Slice:
 
 def _bytes_of(path: Path) -> bytes:
     try:
-        facts = path.stat()
+        facts = inside(path).stat()
         if not stat.S_ISREG(facts.st_mode):
             raise PictureError("it is not a file. Give an image")
         if facts.st_size > MOST_BYTES:

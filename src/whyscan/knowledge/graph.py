@@ -14,6 +14,7 @@ from whyscan.data.records import name_key
 from whyscan.data.sheets import read_text
 from whyscan.data.table import read_table
 from whyscan.errors import WhyscanError, some
+from whyscan.fence import inside
 from whyscan.progress import log
 
 BUILT_IN = "built in (model-labelled)"
@@ -59,7 +60,7 @@ def graph_files(place: Path | None) -> list[Path]:
 
 
 def _is_slakes(file: Path) -> bool:
-    with file.open("rb") as opened:
+    with inside(file).open("rb") as opened:
         return bool(SLAKE_HEADER.match(opened.read(100).replace(b"\0", b"")))
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from whyscan.arrays import Array, Weights
 from whyscan.encoders.features import Features
+from whyscan.learn.folds import turns
 from whyscan.learn.kernel import Layers, Space, squared_distances
 
 MOST_KEPT, MOST_MEASURED = 512, 4096  # images
@@ -17,10 +18,7 @@ def fit_familiarity(features: Features, groups: Array, seed: int, layers: Layers
     """From a row for each training image."""
     order = np.random.default_rng(seed).permutation(len(groups))
     # One image of each group comes before the second of any, so that no patient crowds out the others.
-    by_group = order[np.argsort(groups[order], kind="stable")]
-    turn = np.empty(len(groups), int)
-    turn[by_group] = np.arange(len(groups)) - np.searchsorted(groups[by_group], groups[by_group])
-    chosen = order[np.argsort(turn[order], kind="stable")][:MOST_MEASURED]
+    chosen = order[np.argsort(turns(groups[order]), kind="stable")][:MOST_MEASURED]
     groups = groups[chosen] if np.ptp(groups) else np.arange(len(chosen))
     space = Space.fit(features[chosen], layers)
     points = space.place(features[chosen])

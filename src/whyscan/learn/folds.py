@@ -20,3 +20,10 @@ def group_folds(labels: Array, groups: Array, most: int, seed: int) -> Iterator[
         filled[fold_of[group]] += shares[group]
     for fold in range(len(filled)):
         yield fold_of[members] != fold, fold_of[members] == fold
+
+
+def turns(groups: Array) -> Array:
+    """For each item, how many of its group come before it."""
+    order, found = np.argsort(groups, kind="stable"), np.empty(len(groups), int)
+    found[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return found

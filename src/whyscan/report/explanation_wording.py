@@ -1,6 +1,7 @@
 """An explanation in words, the same in the terminal and on the page."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from whyscan.errors import some
 from whyscan.explain.account import Account, SimilarCase
@@ -58,6 +59,13 @@ def tables(account: Account, *, private: bool) -> dict[str, list[Row]]:
         "The rest": [left["appearance"], *[Row("the classes' own offset", "", account.base)] * bool(account.base)],
     }
     return {heading: rows for heading, rows in found.items() if rows}
+
+
+def sighting(concept: dict[str, Any]) -> str:
+    """One of `Account.concepts`."""
+    if concept["source"] == "unverified":
+        return f"unverified, guessed {_state(concept['present'])}"
+    return _seen(concept["present"], concept["probability"])
 
 
 def total(rows: list[Row]) -> float:

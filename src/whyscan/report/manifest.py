@@ -9,6 +9,7 @@ from whyscan.data.listed import SERIES_COLUMN
 from whyscan.data.records import Case, paths_of
 from whyscan.data.table import column_key
 from whyscan.evaluate.findings import Findings
+from whyscan.images.read import Source
 from whyscan.images.series import Series
 from whyscan.report.spreadsheet import write_csv
 
@@ -17,7 +18,7 @@ def write_manifest(output: Path, cases: Sequence[Case], notes: Mapping[str, str]
     """`notes` go by each case's name. A case may have an empty label, for a person to fill in."""
     concepts = list(dict.fromkeys(name for case in cases for name in case.concepts))
     columns: dict[str, list[object]] = {
-        "image": [_path(case, output.absolute().parent) for case in cases],
+        "image": [path_from(case.source, output.absolute().parent) for case in cases],
         SERIES_COLUMN: [case.source.key if isinstance(case.source, Series) else "" for case in cases],
         "label": [case.label for case in cases],
         "split": [case.split for case in cases],
@@ -55,11 +56,11 @@ def _is_taken(name: str) -> bool:
     return column_key(name) in map(column_key, (*USUAL_COLUMNS, "note"))
 
 
-def _path(case: Case, start: Path) -> str:
+def path_from(source: Source, start: Path) -> str:
     """From the table's folder, so that the two can move together."""
-    path = paths_of(case.source)[0]
+    path = paths_of(source)[0]
     folder = os.path.realpath(path.parent)
-    target = Path(folder) if isinstance(case.source, Series) else Path(folder, path.name)
+    target = Path(folder) if isinstance(source, Series) else Path(folder, path.name)
     try:
         return Path(os.path.relpath(target, os.path.realpath(start))).as_posix()
     except ValueError:  # on another drive

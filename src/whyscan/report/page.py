@@ -20,14 +20,14 @@ from whyscan.report import answer_wording, comparison, concepts, explanation_wor
 from whyscan.report.provenance import Provenance, versions
 from whyscan.settings import NOT_A_DEVICE
 
-_TEMPLATES = jinja2.Environment(
+TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("whyscan.report"),
     autoescape=True,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {
+TEMPLATES.globals |= {
     "wording": wording,
     "answer_wording": answer_wording,
     "concepts": concepts,
@@ -39,13 +39,12 @@ _TEMPLATES.globals |= {
 }
 
 
-def write_report(
-    output: Path,
+def report_page(
     description: Description | AnswerDescription,
     evaluation: Evaluation | AnswerEvaluation,
     provenance: Provenance,
     shown: Mapping[int, pictures.Shown],
-) -> None:
+) -> str:
     """Without pictures, that of an answerer quotes no question or answer, since those too can name a patient."""
     from whyscan.report import plots  # an explanation does without Matplotlib
 
@@ -55,7 +54,7 @@ def write_report(
         own["interventions"] = intervene(evaluation.judged, evaluation.labels, evaluation.groups, seed)
         own["roc"] = curves.roc_curves(evaluation.labels, evaluation.probabilities)
         own["embedding"] = curves.embedding(evaluation.judged, evaluation.labels, seed)
-    _write(output, "classes.html" if isinstance(evaluation, Evaluation) else "answers.html", description, own)
+    return _page("classes.html" if isinstance(evaluation, Evaluation) else "answers.html", description, own)
 
 
 def write_explanation(
@@ -65,31 +64,30 @@ def write_explanation(
     cases: Mapping[int, Image.Image] | None,
 ) -> None:
     """`cases` are the similar cases' pictures, if those are wanted."""
-    _write(output, "explanation.html", description, {"account": account, "cases": cases})
+    write_page(output, _page("explanation.html", description, {"account": account, "cases": cases}))
 
 
 def write_comparison(output: Path, found: Comparison, provenance: Provenance) -> None:
     from whyscan.report import plots
 
     own = {"found": found, "provenance": provenance, "tables": comparison, "plots": plots}
-    _save(output, "comparison.html", own | {"facts": list(found.facts)})
+    write_page(output, TEMPLATES.get_template("comparison.html").render(own, facts=list(found.facts)))
 
 
 def explanation_fragment(account: Account) -> str:
     """For a notebook, whose own page it leaves as it is."""
-    return _TEMPLATES.get_template("fragment.html").render(account=account, cases=None)
+    return TEMPLATES.get_template("fragment.html").render(account=account, cases=None)
 
 
-def _write(output: Path, template: str, description: Description | AnswerDescription, own: dict[str, Any]) -> None:
+def _page(template: str, description: Description | AnswerDescription, own: dict[str, Any]) -> str:
     facts = (
         wording.model_facts(description)
         if isinstance(description, Description)
         else answer_wording.model_facts(description)
     )
-    _save(output, template, own | {"description": description, "facts": facts})
+    return TEMPLATES.get_template(template).render(own, description=description, facts=facts)
 
 
-def _save(output: Path, template: str, values: dict[str, Any]) -> None:
-    page = _TEMPLATES.get_template(template).render(values)
+def write_page(output: Path, page: str) -> None:
     with whole_file(output) as partial:
         partial.write_text(page, "utf-8")

@@ -20,13 +20,18 @@ class Shown:
 
 
 def address(picture: Image.Image, side: int | None = None, heat: Heat | None = None) -> str:
-    """A `data:` address of the picture, with `side` pixels on its longer side."""
+    """A `data:` address of `jpeg`."""
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg(picture, side, heat)).decode()}"
+
+
+def jpeg(picture: Image.Image, side: int | None = None, heat: Heat | None = None) -> bytes:
+    """With `side` pixels on its longer side."""
     scale = side / max(picture.size) if side else 1
     size = max(1, round(picture.width * scale)), max(1, round(picture.height * scale))
     pixels = np.asarray(picture.resize(size, Image.Resampling.BICUBIC, reducing_gap=3).convert("RGB"))
     file = io.BytesIO()
     Image.fromarray(_heated(pixels, heat) if heat else pixels).save(file, "JPEG", quality=88, subsampling=0)
-    return f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
+    return file.getvalue()
 
 
 def _heated(pixels: np.ndarray, heat: Heat) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""The work behind the web page, with no word of HTTP."""
