@@ -12,7 +12,7 @@ test: .venv/ready
 	$(BIN)/ruff format --check src tests benchmarks
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest -q
+	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 # PyPI's PyTorch for Linux brings gigabytes of CUDA, so without an NVIDIA driver the CPU build goes in first.
 .venv/ready: pyproject.toml

@@ -4,14 +4,13 @@ IMAGES has a folder for each class. Its files are copied until there are enough.
 """
 
 import argparse
-import shutil
 import tempfile
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 import torch
 from measure import hardware, python, row, whyscan
+from speed import copies
 
 from whyscan.settings import DEFAULT_BACKBONE
 
@@ -49,9 +48,7 @@ def main() -> None:
         row("Same decision as the CPU's float", f"{same} of {len(gpu)}", f"largest change in a probability: {gap:.4f}")
         row("Images", "whyscan", "transformers, float32", "float16", "Ratio to the faster")
         for number in (1000, 10_000):
-            (folder := scratch / str(number)).mkdir()
-            for place, file in zip(range(number), cycle(files)):
-                shutil.copy(file, folder / f"{place}{file.suffix}")
+            folder = copies(files, number, scratch / str(number))
             ours = whyscan("predict", model, folder, "--json", "--no-cache", "--device", "cuda").seconds
             plain = [python("-c", PLAIN, backbone, folder, dtype).seconds for dtype in ("float32", "float16")]
             row(number, *(f"{seconds:.1f} s" for seconds in (ours, *plain)), f"{min(plain) / ours:.1f}x")

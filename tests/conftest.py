@@ -3,6 +3,7 @@ import os
 from dataclasses import dataclass
 
 import pytest
+from clinic import write_clinic
 from hypothesis import HealthCheck, settings
 from tiny import save_tiny_backbone, save_tiny_text_encoder, write_classes, write_questions
 
@@ -105,3 +106,8 @@ def own_cache(monkeypatch, tmp_path):
     monkeypatch.setenv("WHYSCAN_CACHE", str(tmp_path / "own-cache"))
     monkeypatch.setattr("whyscan.knowledge.http.PAUSES", (0.001,) * 3)
     return tmp_path / "own-cache"
+
+
+@pytest.fixture(scope="session")
+def clinic(tmp_path_factory, siglip, small):
+    return write_clinic(tmp_path_factory.mktemp("clinic") / "root", siglip, small)

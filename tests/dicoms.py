@@ -58,7 +58,7 @@ def write_series(folder, slices, *, prefix="IM", **tags):
         put(folder / f"{prefix}{name}", dicom((slices[z] + 1024).astype(np.uint16), **shared | place | tags))
 
 
-def write_export(root, patients=40):
+def write_export(root, patients=40, description=f"Low dose chest {NAME}"):
     """Each has a CT series, a localizer, a dose screen and a report. Only a sick one's middle slice shows a lesion."""
     book = openpyxl.Workbook()
     for row in ([f"Audit by Dr {NAME}"], [], ["Name", "Hospital no", "Accession", "Diagnosis"]):
@@ -70,7 +70,7 @@ def write_export(root, patients=40):
         slices = np.stack([scan([number, z]).astype(int) // 2 - 100 for z in range(5)])
         slices[2, 24:72, 24:72] += 200 * sick
         window = {"WindowCenter": 40, "WindowWidth": 400} if number % 4 else {"WindowCenter": -600, "WindowWidth": 1500}
-        write_series(folder / "2", slices, SeriesDescription=f"Low dose chest {NAME}", **who, **window)
+        write_series(folder / "2", slices, SeriesDescription=description, **who, **window)
         write_series(folder / "1", slices[:2], ImageType=["ORIGINAL", "PRIMARY", "LOCALIZER"], **who)
         put(folder / "999" / "IM0", dicom(scan(0), Modality="CT", SeriesDescription="Dose Report", **who))
         put(folder / "SR" / "IM0", dicom(SOPClassUID=uid.BasicTextSRStorage, Modality="SR", **who))

@@ -74,19 +74,19 @@ def test_a_huge_picture_is_refused_from_its_header(side):
         read_image(data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:])
 
 
-@given(st.integers(1, 8), st.text())
-def test_a_view_keeps_most_of_the_picture_and_is_mirrored_only_on_request(number, digest):
-    crop = np.asarray(View(number).of(Image.fromarray(GREY), digest))
-    assert 0.54 <= crop.size / GREY.size <= (1.25 if View(number).retaken else 1)
+@given(st.integers(1, 8), st.booleans(), st.text())
+def test_a_view_keeps_most_of_the_picture_and_is_mirrored_only_on_request(number, retakes, digest):
+    crop = np.asarray(View(number, retakes=retakes).of(Image.fromarray(GREY), digest))
+    assert 0.54 <= crop.size / GREY.size <= (1.25 if retakes and number in (1, 4, 7) else 1)
     height, width = crop.shape
     assert crop[height // 2, width // 3] < crop[height // 2, 2 * width // 3]
-    flipped = np.asarray(View(number, flips=True).of(Image.fromarray(GREY), digest))
+    flipped = np.asarray(View(number, flips=True, retakes=retakes).of(Image.fromarray(GREY), digest))
     assert np.array_equal(flipped, crop[:, ::-1] if number % 2 else crop)
 
 
 @given(st.integers(1, 1000), st.integers(1, 40), st.sampled_from(["L", "RGB"]), st.text())
 def test_a_picture_of_any_size_can_be_retaken(width, height, mode, digest):
-    view = View(1).of(Image.new(mode, (width, height), "white"), digest)
+    view = View(1, retakes=True).of(Image.new(mode, (width, height), "white"), digest)
     assert view.mode == mode
     assert min(view.size) >= 1
 

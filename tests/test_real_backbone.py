@@ -1,21 +1,29 @@
-"""End to end, as whole processes, on the default backbone. The first run downloads it."""
+"""End to end, as whole processes, on the default backbone. The first run downloads it. The demo is the wheel's."""
 
+import ast
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
+import sysconfig
+import tomllib
+import venv
+from importlib.metadata import packages_distributions
 from pathlib import Path
 
 import numpy as np
 import pytest
 import transformers
+from served import served
 from tiny import picture, scan
 
 from whyscan import load, read_image
 from whyscan.encoders.backbone import Backbone
 from whyscan.settings import DEFAULT_BACKBONE
 
+ROOT = Path(__file__).parents[1]
 HEAVY = {"torch", "transformers", "sklearn", "scipy", "pandas"}
 # Runs the command with Python's sockets shut, and then says what was imported.
 WATCHED = """
@@ -45,9 +53,48 @@ def offline(*arguments):
 
 
 @pytest.fixture(scope="module")
-def demo(tmp_path_factory):
+def installed(tmp_path_factory):
+    """The command of the wheel, in a new environment that sees this one's libraries and not the checkout."""
+    folder = tmp_path_factory.mktemp("wheel")
+    venv.create(folder / "env")
+    paths = sysconfig.get_paths("venv", dict.fromkeys(("base", "platbase"), folder / "env"))
+    Path(paths["purelib"], "libraries.pth").write_text(sysconfig.get_path("purelib"))
+    python = shutil.which("python", path=paths["scripts"])
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", folder], cwd=ROOT, check=True)
+    install = ["install", "-q", "--no-index", "--no-deps", "--ignore-installed", "--no-compile", *folder.glob("*.whl")]
+    subprocess.run([python, "-m", "pip", *install], check=True)
+    where = subprocess.check_output([python, "-c", "import whyscan; print(whyscan.__file__)"], cwd=folder, text=True)
+    assert Path(where).is_relative_to(folder)
+    return shutil.which("whyscan", path=paths["scripts"])
+
+
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory, installed):
     folder = tmp_path_factory.mktemp("demo")
-    return folder / "whyscan-demo", whyscan("demo", cwd=folder)
+    return folder / "whyscan-demo", subprocess.check_output([installed, "demo"], cwd=folder, text=True)
+
+
+def test_the_wheel_declares_all_that_it_imports():
+    def plain(name):
+        return re.match(r"[\w-]+", name)[0].lower().replace("_", "-")
+
+    project, owners = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"], packages_distributions()
+    declared = set(map(plain, project["dependencies"]))
+    nodes = [node for file in ROOT.glob("src/**/*.py") for node in ast.walk(ast.parse(file.read_bytes()))]
+    modules = [name.name for node in nodes if isinstance(node, ast.Import) for name in node.names]
+    modules += [node.module for node in nodes if isinstance(node, ast.ImportFrom)]
+    outside = {module.partition(".")[0] for module in modules} - sys.stdlib_module_names - {"whyscan"}
+    assert {name for name in outside if declared.isdisjoint(map(plain, owners.get(name, ())))} == {"open_clip", "ray"}
+
+
+def test_the_wheel_serves_the_page_and_a_flipped_finding_changes_the_verdict(demo, installed):
+    with served(demo[0], "model", command=[installed]) as server:
+        assert [server.get(path).status_code for path in ("/", "/docs", "/static/main.js")] == [200] * 3
+        image = demo[0] / "images/test/suspicious/lesion-084.png"
+        said = server.upload("explain", image, html=True).json()
+        present = [f"{one['name']}=no" for one in said["concepts"] if one["present"]]
+        assert (said["label"], len(present)) == ("suspicious", 2)
+        assert server.upload("explain", image, set=present).json()["label"] == "harmless"
 
 
 def test_the_demo_learns_and_ends_with_its_report(demo):

@@ -45,7 +45,9 @@ class Workshop:
     def encode(self, images: Surveyed, reading: Reading, views: Sequence[View]) -> Features:
         key = reading, *views, *(image.digest for image in images.seen)
         found = self._recent.pop(key, None) or self.encoder(reading).encode(images.sources, views)
-        self._recent = dict([*self._recent.items(), (key, found)][-3:])  # with crops, without, and to score
+        self._recent = dict(
+            [*self._recent.items(), (key, found)][-4:]
+        )  # with either kind of crops, without, and to score
         return found
 
 
@@ -72,7 +74,7 @@ class Lesson:
         if concepts:
             task = replace(task, by_name=name_directions(concepts, recipe.modality, informants.seeker(task)))
         number = method.views_for(len(images.cases), VIEW_BUDGETS[recipe.preset])
-        views = [View(view, method.flips) for view in range(number)]
+        views = [View(view, method.flips, method.retakes) for view in range(number)]
         return cls(method, task, informants, images, images.common_reading(recipe.reading), views, workshop)
 
     @property

@@ -64,7 +64,9 @@ class Model:
             description.training.seed,
             towers=self._towers,
         )
-        learnt = part(HEAD, weights), description.calibration, part(FAMILIARITY, weights)
+        familiarity = part(FAMILIARITY, weights)
+        familiarity["points"] = familiarity["points"].astype(float)  # once, and not for each image
+        learnt = method.prepared(part(HEAD, weights)), description.calibration, familiarity
         detectors, upper = part(DETECTORS, weights), description.reads_upper_layers
         self.head = Head(method, task, *learnt, detector_weights=detectors, reads_upper_layers=upper)
         self.reference = part(REFERENCE, weights)
@@ -112,10 +114,11 @@ class Model:
         way = runtime, reading or self.description.reading
         for chunk in in_chunks(self._encoder(*way), sources):
             features, read = chunk.features, [sources[place] for place in chunk.read]
+            rows: Iterator[tuple[Judgement, Sightings, Judgement]] = iter(())
             if read:
                 features = self._completed(features, read, *way)
-            with self.lock:
-                rows = iter(list(self._judge(features, [ticks[place] if ticks else {} for place in chunk.read])))
+                with self.lock:
+                    rows = iter(list(self._judge(features, [ticks[place] if ticks else {} for place in chunk.read])))
             own = (features[row : row + 1] if with_features else None for row in range(len(read)))
             for result in chunk.results.values():
                 yield (

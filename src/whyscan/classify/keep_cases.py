@@ -5,7 +5,7 @@ kernel over them, and similar training cases are the actual evidence. The kernel
 out, leave unexplained. The head is added on top: a kernel fitted to its out-of-fold errors would learn the folds.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import product
 
@@ -36,6 +36,7 @@ TOLERANCE = 1.02  # a loss within this of the best is as good: only taught conce
 class KeepCases(Keep, frozen=True):
     """Settings left at None are chosen by leave-one-group-out scores. Those of `Keep` go to the head."""
 
+    retakes: bool = True
     layers: Layers | None = None
     sharpness: float | None = Field(None, gt=0, le=100)
     penalty: float | None = Field(None, ge=1e-3)
@@ -90,18 +91,20 @@ class KeepCases(Keep, frozen=True):
         lower = settings.layers.startswith("middle") and examples.features.layers.shape[1] > LOWER_LAYERS
         return Trained(weights, held_out(share, weight) if validated else None, chosen, bool(weight) or not lower)
 
+    def prepared(self, weights: Weights) -> Weights:
+        """Widening the cases takes as long as encoding an image."""
+        cases = weights["case_points"].astype(float)
+        return weights | {"case_points": cases, "case_lengths": np.einsum("ij,ij->i", cases, cases)}
+
     def score(self, weights: Weights, task: Task, features: Features) -> Array:
-        points = Space(weights["space_mean"], weights["space_scale"]).place(features)
-        cases, alphas = weights["case_points"], weights["case_alphas"]
-        scores = kernel_scores(points, cases, alphas, float(weights["sharpness"]), task.device)
+        scores = kernel_scores(_likeness(weights, features, task.device), weights["case_alphas"])
         if (present := self._present(features)).size:
             scores += (present - weights["concept_mean"]) @ weights["concept_terms"]
         return scores + self._by_head(weights, task, features)
 
     def parts(self, weights: Weights, task: Task, features: Features) -> Parts:
         """The terms of `score`. A training image's views count as one case."""
-        point = Space(weights["space_mean"], weights["space_scale"]).place(features)
-        alike = np.hstack(list(kernel_blocks(point, weights["case_points"], float(weights["sharpness"]))))[0]
+        alike = np.hstack(list(_likeness(weights, features)))[0]
         images = weights["case_images"]
         cases, likeness = np.zeros((images.max() + 1, len(task.classes))), np.zeros(images.max() + 1)
         np.add.at(cases, images, alike[:, None] * weights["case_alphas"])
@@ -128,7 +131,8 @@ class KeepCases(Keep, frozen=True):
         return len(LAYERS) + len(SHAPES) + len(HEAD_WEIGHTS)
 
     def caveats(self, job: Job) -> list[str]:
-        return ["reads the encoder's middle layers too, and not only its embedding"]
+        retaken = ["has every third crop as if from another scanner (`retakes`)"] * (self.retakes and job.views > 1)
+        return ["reads the encoder's middle layers too, and not only its embedding", *retaken]
 
     def needs_captions(self, weights: Weights | None) -> bool:
         return self.knowledge and self.head_weight != 0 and (weights is None or "head_scale" in weights)
@@ -171,6 +175,14 @@ class KeepCases(Keep, frozen=True):
             logits, scale = _centred(trained.held_out), 1 / calibrate(trained.held_out, labels).temperature
         mean = np.average(logits, axis=0, weights=balanced(labels))
         return trained.weights | {"head_mean": mean, "head_scale": np.array(scale)}, scale * (logits - mean)
+
+
+def _likeness(weights: Weights, features: Features, device: str = "cpu") -> Iterator[Array]:
+    points, sharpness = (
+        Space(weights["space_mean"], weights["space_scale"]).place(features),
+        float(weights["sharpness"]),
+    )
+    return kernel_blocks(points, weights["case_points"], sharpness, device, weights.get("case_lengths"))
 
 
 def _centred(logits: Array) -> Array:

@@ -95,6 +95,8 @@ class Method(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
 
     views: int | None = Field(None, ge=1, le=64)
     """Rows for each training image: the whole picture, then seeded crops. By default, fewer for a larger set."""
+    retakes: bool = False
+    """Whether every third crop looks as if from another scanner. That misleads a linear head."""
     flips: bool = False
     """Mirror every other crop. Off by default, since left and right matter in a scan."""
 
@@ -148,6 +150,10 @@ class Method(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
     def needs_captions(self, weights: Weights | None) -> bool:
         """Before training, or with what was learnt. Captions are slow, so none is asked for in vain."""
         return self.reads_concepts()
+
+    def prepared(self, weights: Weights) -> Weights:
+        """What was learnt, in the form in which it scores fastest. That is worked out once, and not saved."""
+        return weights
 
     def views_for(self, images: int, budget: int) -> int:
         """As many as fit a budget of rows, and at least one crop: without it, a head learns how images are framed."""

@@ -64,7 +64,7 @@ def read_table(
     fits = {name: [known(cells) for _, cells in rows[:HEADER_WITHIN]] for name, rows in sheets.items()}
     name = _choose_sheet(file, {name: max(found) for name, found in fits.items()}, sheet, choose)
     start = _header_row(fits[name], [sum(map(bool, cells)) for _, cells in sheets[name][:HEADER_WITHIN]])
-    header = sheets[name][start][1]
+    header = [*map(_meant, sheets[name][start][1])]
     rows = []
     for number, cells in sheets[name][start + 1 :]:
         if len(keys.intersection(map(column_key, cells))) > 1:  # tables that are pasted together repeat the header

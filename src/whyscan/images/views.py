@@ -20,6 +20,7 @@ class View:
 
     number: int = 0
     flips: bool = False
+    retakes: bool = False
 
     @property
     def mirrored(self) -> bool:
@@ -27,7 +28,7 @@ class View:
 
     @property
     def retaken(self) -> bool:
-        return self.number % 3 == 1
+        return self.retakes and self.number % 3 == 1
 
     @property
     def key(self) -> str:

@@ -87,7 +87,8 @@ def learn_detectors(directions: Array, examples: Examples, seed: int) -> Learnt:
             verdicts[number] = verify(*whole, own, examples.labels, examples.groups, seed)
 
             # The standardizing is folded into the weights.
-            weights["layers"][number] = layers = taught.direction[:-1] * space.scale
+            layers = weights["layers"][number]
+            layers[space.scale > 0] = taught.direction[:-1] * space.scale[space.scale > 0]
             weights["names"][number] *= (by_name := gain * taught.direction[-1])
             weights["bias"][number] = taught.bias - by_name * middle - layers @ space.mean.astype(float)
             weights["centres"][number], weights["reach"][number] = _region(examples.whole[~np.isnan(own)], space)

@@ -44,7 +44,7 @@ def is_familiar(weights: Weights, features: Features) -> Array:
 def distances_to_kept(weights: Weights, features: Features) -> Array:
     """(rows, kept images), squared. In float64, so that the batch has no say."""
     points = Space(weights["mean"], weights["scale"]).place(features).astype(float)
-    return squared_distances(points, weights["points"].astype(float))
+    return squared_distances(points, np.asarray(weights["points"], float))
 
 
 def is_near(weights: Weights, distances: Array) -> Array:

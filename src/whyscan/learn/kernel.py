@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -48,23 +49,24 @@ class Space:
         return points if self.scale.all() else points.compress(self.scale > 0, axis=1)
 
 
-def squared_distances(points: Array, others: Array, device: str = "cpu") -> Array:
+def squared_distances(points: Array, others: Array, device: str = "cpu", lengths: Array | None = None) -> Array:
+    """`lengths` are the squared ones of `others`, where they are known."""
     einsum, distances = library(device).einsum, points @ others.T
     distances *= -2
     distances += einsum("ij,ij->i", points, points)[:, None]
-    distances += einsum("ij,ij->i", others, others)
+    distances += einsum("ij,ij->i", others, others) if lengths is None else lengths
     return distances
 
 
-def kernel_scores(points: Array, cases: Array, alphas: Array, sharpness: float, device: str = "cpu") -> Array:
-    """`sum_i alpha_i k(x, x_i)` for each point."""
-    scores = np.zeros((len(points), alphas.shape[1]))
-    for number, block in enumerate(kernel_blocks(points, cases, sharpness, device)):
-        scores += block @ alphas[number * CASES_AT_ONCE : (number + 1) * CASES_AT_ONCE]
-    return scores
+def kernel_scores(blocks: Iterator[Array], alphas: Array) -> Array:
+    """`sum_i alpha_i k(x, x_i)` for each point, from `kernel_blocks`."""
+    starts = range(0, len(alphas), CASES_AT_ONCE)
+    return reduce(np.add, (block @ alphas[n : n + CASES_AT_ONCE] for block, n in zip(blocks, starts, strict=True)))
 
 
-def kernel_blocks(points: Array, cases: Array, sharpness: float, device: str = "cpu") -> Iterator[Array]:
+def kernel_blocks(
+    points: Array, cases: Array, sharpness: float, device: str = "cpu", lengths: Array | None = None
+) -> Iterator[Array]:
     """`k(x, x_i)`, for some cases at a time.
 
     In float64: the alphas are large and mostly cancel, so float32's rounding, which depends on the batch, would show.
@@ -77,7 +79,9 @@ def kernel_blocks(points: Array, cases: Array, sharpness: float, device: str = "
 
     points = widened(points)
     for start in range(0, len(cases), CASES_AT_ONCE):
-        distances = squared_distances(points, widened(cases[start : start + CASES_AT_ONCE]), device)
+        some = slice(start, start + CASES_AT_ONCE)
+        known = None if lengths is None else widened(lengths[some])
+        distances = squared_distances(points, widened(cases[some]), device, known)
         yield back(arrays.exp(-sharpness * distances))
 
 

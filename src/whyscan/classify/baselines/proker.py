@@ -12,7 +12,7 @@ from whyscan.classify.tuning import Tuned
 from whyscan.encoders.features import Features
 from whyscan.learn.cost import Job, ridge_products
 from whyscan.learn.examples import Examples
-from whyscan.learn.kernel import kernel_scores
+from whyscan.learn.kernel import kernel_blocks, kernel_scores
 
 
 class Proker(Tuned, frozen=True):
@@ -32,7 +32,8 @@ class Proker(Tuned, frozen=True):
         return {"classes": classes, "points": cases.points, "alphas": alphas, "sharpness": np.array(sharpness)}
 
     def score(self, weights: Weights, task: Task, features: Features) -> Array:
-        by_cases = kernel_scores(features.pooled, weights["points"], weights["alphas"], float(weights["sharpness"]))
+        alike = kernel_blocks(features.pooled, weights["points"], float(weights["sharpness"]))
+        by_cases = kernel_scores(alike, weights["alphas"])
         return features.pooled @ weights["classes"].T + by_cases
 
     def learning_work(self, job: Job) -> float:
