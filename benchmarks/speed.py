@@ -1,7 +1,7 @@
 """Whole-process times, beside the peers in the same run. Run nothing else meanwhile.
 
-DATA has `train` and `test` folders of JPEG or PNG. PEERS holds `probe.py` (transformers and scikit-learn) and `engine.py`
-(OpenVINO, which must be installed). The run starts from an empty cache, and predictions use `--no-cache`.
+DATA has `train` and `val` folders of JPEG or PNG. PEERS holds `probe.py` (transformers and scikit-learn) and
+`engine.py` (OpenVINO, which must be installed). The run starts from an empty cache, and predictions use `--no-cache`.
 """
 
 import argparse

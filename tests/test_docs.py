@@ -21,11 +21,11 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```", re.M | re.S)
 # These need a service or minutes of their own. Their options are checked here, and other tests run them.
 ELSEWHERE = re.compile(r"whyscan (demo|serve|concepts)|--ray|--preset paper|^accelerate")
-NOT_WHYSCAN = ("make", "pip", "source", "curl", "ssh", "export", "hf")
+NOT_WHYSCAN = ("make", "pip", "curl", "hf")
 
 
 @pytest.fixture(scope="module")
-def files(tmp_path_factory):
+def files(tmp_path_factory, siglip, bert):
     """All that the examples name."""
     folder = tmp_path_factory.mktemp("manual")
     paths = write_classes(folder / "scans" / "train", {"red": 16, "blue": 16})
@@ -43,6 +43,8 @@ def files(tmp_path_factory):
         folder / "labels.xlsx", [("image", "label"), *((f"{c}/{n}.png", c) for c in ("red", "blue") for n in (0, 1))]
     )
     write_questions(folder)
+    shutil.copytree(siglip, folder / "siglip")
+    shutil.copytree(bert, folder / "minilm")
     for name in ("new-questions.csv", "other-hospital.csv"):
         shutil.copy(folder / "questions.csv", folder / name)
     (folder / "findings.yaml").write_text("- name: pleural effusion")
