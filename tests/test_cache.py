@@ -152,7 +152,7 @@ def test_a_limit_that_is_no_number_is_refused(run, monkeypatch):
 
 
 @pytest.mark.parametrize("precision", ["auto", "float"])
-def test_a_model_of_the_lower_layers_stops_early_and_says_the_same(siglip, tmp_path, entries, precision):
+def test_a_model_of_the_lower_layers_stops_early_and_says_the_same(run, data, siglip, tmp_path, entries, precision):
     labels, options = ["red", "blue"] * 9, {"layers": "middle", "head_weight": 0}
     model = whyscan.Classifier(backbone=str(siglip), options=options, precision=precision)
     model.fit([picture(colour, seed) for seed, colour in enumerate(labels)], labels).save(tmp_path / "model")
@@ -162,6 +162,7 @@ def test_a_model_of_the_lower_layers_stops_early_and_says_the_same(siglip, tmp_p
     whole = encoder(siglip, precision).encode(new)  # the short rows in the cache must not serve here
     assert np.isfinite(whole.pooled).all()
     np.testing.assert_allclose(early, loaded.model_.head.probabilities(whole), atol=1e-9)
-    assert loaded.predict_status(new).tolist() == ["ok", "unfamiliar"]
+    assert loaded.predict_status([picture("red", 0), new[1]]).tolist() == ["ok", "unfamiliar"]
     assert why.score == pytest.approx(np.log(early[0, 1] / early[0, 0]), abs=1e-4)
     assert np.isfinite(why.heat.grid).all()
+    assert run("evaluate", tmp_path / "model", data, "--report", tmp_path / "r.html", "--with-images").status == 0

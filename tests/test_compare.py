@@ -48,7 +48,7 @@ def hard(tmp_path):
     return tmp_path / "hard"
 
 
-@pytest.mark.parametrize(("method", "amount"), [("keep-cases", "--shots=4"), ("probe", "--fraction=0.8")])
+@pytest.mark.parametrize(("method", "amount"), [("keep-cases", "--shots=4"), ("probe", "--fraction=0.4")])
 def test_each_seed_scores_what_train_and_evaluate_would(run, compare, hard, siglip, tmp_path, method, amount):
     steps = ["--option", "steps=10"] * (method == "keep-cases")
     plural = amount.replace("fraction", "fractions")

@@ -13,6 +13,7 @@ from PIL import Image
 from tiny import picture, scan
 
 import whyscan
+from whyscan.encoders.textures import covariances, texture_steps, textures_of
 
 QUICK = {"views": 2, "steps": 10}
 MARKS = {"red": (255, 0, 0), "green": (0, 255, 0)}
@@ -104,10 +105,21 @@ def test_a_word_of_keeps_prompt_is_worth_what_the_score_loses_without_it(siglip)
 @pytest.mark.parametrize("size", [(96, 96), (240, 80), (70, 200)])
 def test_heat_lies_on_what_made_the_verdict_and_the_finding_whatever_the_shape(spotter, size):
     for red, green in (((0.875, 0.125), (0.125, 0.625)), ((0.375, 0.875), (0.875, 0.375))):
-        alone, other = spotter.explain(marked(7, size, red=red)), spotter.explain(marked(7, size, green=green))
-        assert alone.heatmap.shape == size[::-1]
+        alone, other = spotter.explain(marked(8, size, red=red)), spotter.explain(marked(7, size, green=green))
+        assert (alone.label, alone.heatmap.shape) == ("sick", size[::-1])
         assert peak(alone.heatmap) == pytest.approx(red, abs=0.15)
         assert peak(other.finding_heats["green spot"].at(size)) == pytest.approx(green, abs=0.15)
+
+
+def test_a_textures_step_is_what_swapping_that_patch_changes():
+    patches, others, basis = (
+        np.random.default_rng(n).normal(size=shape) for n, shape in enumerate([(2, 196, 16), (2, 196, 16), (2, 16, 4)])
+    )
+    swapped = patches.copy()
+    swapped[:, 90] = others[:, 90]
+    before, after = textures_of(covariances(np.stack([patches, swapped]), basis, "cpu")).reshape(2, -1)
+    step = texture_steps(patches, others, basis)[90]
+    assert np.linalg.norm(step - (before - after)) < 0.1 * np.linalg.norm(step)
 
 
 def test_clip_sees_only_the_middle_of_a_wide_image(clip):
@@ -122,7 +134,7 @@ def test_clip_sees_only_the_middle_of_a_wide_image(clip):
 def test_a_large_turned_jpeg_gets_the_map_of_its_upright_picture(spotter, tmp_path):
     tags = Image.Exif()
     tags[0x0112] = 6
-    marked(7, (901, 603), red=(0.875, 0.125)).rotate(90, expand=True).save(tmp_path / "turned.jpg", exif=tags)
+    marked(8, (901, 603), red=(0.875, 0.125)).rotate(90, expand=True).save(tmp_path / "turned.jpg", exif=tags)
     heat = spotter.explain(tmp_path / "turned.jpg").heatmap
     assert heat.shape == whyscan.read_image(tmp_path / "turned.jpg").size[::-1] == (603, 901)
     assert peak(heat) == pytest.approx((0.875, 0.125), abs=0.15)
@@ -163,7 +175,7 @@ def test_labels_come_back_as_they_were_given(siglip):
     images = [picture(colour, seed) for colour in ("red", "blue") for seed in range(4)]
     found = whyscan.Classifier("probe", backbone=str(siglip)).fit(images, [7] * 4 + [3] * 4).explain(images[0])
     assert (found.label, found.against) == (7, 3)
-    assert "<h1>7 " in found._repr_html_()
+    assert '"verdict">7 ' in found._repr_html_()
 
 
 def pictures_in(page):

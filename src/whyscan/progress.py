@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import threading
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from typing import TypeAlias, TypeVar
@@ -16,6 +17,7 @@ Watcher: TypeAlias = Callable[[str, int, int | None], None]
 """Is told what is being done, how many items are finished, and of how many."""
 
 _watcher: Watcher | None = None
+_telling = threading.Lock()
 
 
 def watch(watcher: Watcher) -> None:
@@ -44,10 +46,7 @@ def each_message_once() -> Iterator[None]:
 def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
     """Yield `items` under a bar with the time left. Work that ends within a second shows none."""
     if _watcher:
-        _watcher(doing, 0, total := len(items) if isinstance(items, Sized) else total)
-        for done, item in enumerate(items, 1):
-            _watcher(doing, done, total)
-            yield item
+        yield from _watched(_watcher, items, doing, len(items) if isinstance(items, Sized) else total)
         return
     terminal = sys.stderr is not None and sys.stderr.isatty()
     yield from tqdm(
@@ -63,3 +62,17 @@ def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[
         disable=sys.stderr is None,
         bar_format="{desc} {bar} {n_fmt}/{total_fmt}, {remaining} left" + ("" if terminal else "\n"),
     )
+
+
+def _watched(watcher: Watcher, items: Iterable[T], doing: str, total: int | None) -> Iterator[T]:
+    """A watcher has one bar, so work inside other work is not told."""
+    if not _telling.acquire(blocking=False):
+        yield from items
+        return
+    try:
+        watcher(doing, 0, total)
+        for done, item in enumerate(items, 1):
+            yield item
+            watcher(doing, done, total)
+    finally:
+        _telling.release()

@@ -69,7 +69,7 @@ class Model:
         learnt = method.prepared(part(HEAD, weights)), description.calibration, familiarity
         detectors, upper = part(DETECTORS, weights), description.reads_upper_layers
         self.head = Head(method, task, *learnt, detector_weights=detectors, reads_upper_layers=upper)
-        self.reference = part(REFERENCE, weights)
+        self.reference = part(REFERENCE, weights) | {"basis": weights[BASIS]}
         self._encoders: dict[tuple[Runtime, Reading, bool], ImageEncoder] = {}
         self.lock = threading.RLock()
         """Threads may encode at once, but take turns at the head."""

@@ -37,6 +37,20 @@ def textures_of(covariances: Array) -> Array:
     return roots[..., *np.triu_indices(covariances.shape[2])]
 
 
+def texture_steps(patches: Array, others: Array, basis: Array) -> Array:
+    """(patches, layers * length): what one image's textures lose when each patch in turn gives way to its other.
+
+    To first order: along a covariance's axes, its root changes by its own change over the sum of two roots.
+    """
+    shares, own = _shares(patches.shape[1]), standardized(patches) @ basis
+    strengths, axes = np.linalg.eigh(covariances(patches[None], basis, "cpu")[0])
+    roots, centre = np.sqrt(strengths.clip(min=1e-6)), (shares @ own)[:, None]
+    old, new = ((placed - centre) @ axes for placed in (own, standardized(others) @ basis))
+    changes = shares[:, None, None] * (old[..., None] * old[..., None, :] - new[..., None] * new[..., None, :])
+    steps = axes[:, None] @ (changes / (roots[:, None, :, None] + roots[:, None, None])) @ axes.mT[:, None]
+    return steps[..., *np.triu_indices(basis.shape[2])].swapaxes(0, 1).reshape(len(shares), -1)
+
+
 def fit_basis(patches: Sequence[Array]) -> Array:
     """The directions in which the (layers, patches, width) tokens of some pictures vary most."""
     tokens = standardized(np.concatenate(patches, axis=1)).astype(float)

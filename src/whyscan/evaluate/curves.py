@@ -38,9 +38,11 @@ def embedding(judged: Sequence[Judged], labels: Array, seed: int) -> tuple[Array
     wanted = np.flatnonzero(np.isin(labels[rows], commonest_classes(labels)))
     wanted = np.random.default_rng(seed).permutation(wanted)[:MOST_POINTS]
     features = stacked([part.features[np.isin(part.rows, rows[wanted])] for part in judged])
-    if len(np.unique(features.pooled, axis=0)) < FEWEST_POINTS:
+    if len(np.unique(features.layers[:, 0], axis=0)) < FEWEST_POINTS:
         return None
-    points = Space.fit(features, "all").place(features)
+    points = Space.fit(features, "all" if all(part.head.reads_upper_layers for part in judged) else "middle").place(
+        features
+    )
     points = PCA(min(50, *points.shape), random_state=seed).fit_transform(points)
     mapped = TSNE(perplexity=min(30, (len(points) - 1) / 3), max_iter=500, random_state=seed).fit_transform(points)
     return rows[np.sort(wanted)], mapped

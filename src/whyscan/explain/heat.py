@@ -14,6 +14,7 @@ from PIL import Image, ImageFilter
 from whyscan.arrays import Array, Weights
 from whyscan.encoders.features import Features, region_index, region_shares, standardized
 from whyscan.encoders.look import Look, Sight
+from whyscan.encoders.textures import texture_steps
 from whyscan.explain.reference import rarity, tamed, usual_patches
 from whyscan.learn.kernel import joined, parted
 
@@ -71,6 +72,8 @@ def patch_effects(reference: Weights, look: Look, usual: Array, score: Callable[
     number = patches.shape[1]
     lower = np.pad((patches - usual).swapaxes(0, 1).reshape(number, -1) / number, ((1, 0), (0, 0)))
     steps = np.hstack([lower, lower @ reference["into"] @ reference["out"]])
+    if own.textures is not None:
+        steps[1:, -own.textures.size :] = texture_steps(look.patches, usual, reference["basis"])
     rows = (joined(own) + reference["centre"]) / 2 - steps
     swapped = parted(rows.astype(np.float32), own[np.zeros(number + 1, int)])
     if own.regions is not None:

@@ -46,7 +46,7 @@ class Space:
         points = joined(features)
         points -= self.mean
         points *= self.scale
-        return points if self.scale.all() else points.compress(self.scale > 0, axis=1)
+        return points if (used := self.scale > 0).all() else points.compress(used, axis=1)
 
 
 def squared_distances(points: Array, others: Array, device: str = "cpu", lengths: Array | None = None) -> Array:
