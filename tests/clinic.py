@@ -2,7 +2,7 @@
 
 import numpy as np
 from dicoms import dicom, put
-from PIL import ImageDraw
+from PIL import Image, ImageDraw
 from tiny import picture, scan, write_questions, write_table
 
 from whyscan.cli.main import app
@@ -16,20 +16,23 @@ def has_spot(colour, number):
 
 
 def spotted(colour, number, seed=0):
-    image = picture(colour, 1000 * seed + number)
+    """Its grain keeps it from being a copy of the others."""
+    image = picture(colour, seed := 1000 * seed + number)
     if has_spot(colour, number):
         ImageDraw.Draw(image).rectangle((8, 6, 40, 34), "white")
-    return image
+    grain = scan([seed, len(colour)], image.size)[..., None] // 3
+    return Image.fromarray((np.asarray(image) * 0.66 + grain).astype(np.uint8))
 
 
 def write_clinic(folder, siglip, small):
     """`scans` to train on, `new` to predict, a classifier that knows the spot, and an answerer."""
     rows = [("image", "spot")]
     for colour, label in (("red", "red"), ("blue", MARKUP)):
-        (folder / "scans" / label).mkdir(parents=True)
-        for number in range(EACH):
-            spotted(colour, number).save(folder / (name := f"scans/{label}/{number:02}.png"))
-            rows.append((name, "yes" if has_spot(colour, number) else "no"))
+        for split, numbers in (("train", EACH), ("test", 3)):
+            (folder / "scans" / split / label).mkdir(parents=True)
+            for number in range(numbers):
+                spotted(colour, number, numbers).save(folder / (name := f"scans/{split}/{label}/{number:02}.png"))
+                rows += [(name, "yes" if has_spot(colour, number) else "no")] * (split == "train")
     write_table(folder / "ticks.csv", rows)
     put(folder / "new" / "grey.dcm", dicom(scan(0).astype(np.uint16)))
     put(folder / "new" / "empty.png", b"")

@@ -1,6 +1,7 @@
 """`whyscan compare`: the same footing for all, the same scores as `train`, and a memory that is never stale."""
 
 import csv
+import os
 import shutil
 import statistics
 import subprocess
@@ -236,3 +237,28 @@ def test_a_mistake_is_refused_before_any_encoding(compare, data, own_cache, opti
 def test_too_few_images_to_cross_validate(compare, tmp_path):
     write_classes(tmp_path / "few", {"red": 1, "blue": 3})
     compare(tmp_path / "few", "--methods", "probe").refused("too few images")
+
+
+OWN = """
+import numpy as np, whyscan
+class Mine(whyscan.Method, frozen=True):
+    def fit(self, task, examples):
+        means = np.stack([examples.whole.pooled[examples.labels == n].mean(0) for n in range(2)])
+        examples.features.pooled[:] = 0
+        return {"means": means}
+    def score(self, weights, task, features):
+        return SCORE ((features.pooled[:, None] - weights["means"]) ** 2).sum(2)
+"""
+
+
+def test_methods_of_one_name_share_no_row_and_none_spoils_anothers_features(compare, data, tmp_path, monkeypatch):
+    for name, score in (("nearest", "-"), ("farthest", "+"), ("narrow", "np.ones((1, 1)) or")):
+        (tmp_path / f"{name}.py").write_text(OWN.replace("SCORE", score))
+        os.utime(tmp_path / f"{name}.py", (0, 0))
+    monkeypatch.syspath_prepend(tmp_path)
+    rows = [
+        compare(data, "--methods", f"{name}:Mine,probe", "--seeds", 1, "--json").json
+        for name in ("nearest", "farthest")
+    ]
+    assert [[row["accuracy"] for row in own] for own in rows] == [[1, 1], [0, 1]]
+    compare(data, "--methods", "narrow:Mine").refused("narrow:Mine failed", "shape (1, 1)")

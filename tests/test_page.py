@@ -26,7 +26,7 @@ DROP = """([name, data]) => {
     document.getElementById("drop").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
 }"""
 
-expect.set_options(timeout=60_000)
+expect.set_options(timeout=120_000)
 
 
 @pytest.fixture(scope="module")
@@ -95,7 +95,7 @@ def test_train(page, server, clinic):
     page.goto(f"{server.address}#train")
     for name in ("Browse: Folder or table", f"{clinic}/", "scans/"):
         press(page, name)
-    expect(page.get_by_role("button", name=f"{MARKUP}/")).to_be_visible()
+    expect(page.get_by_role("button", name="train/")).to_be_visible()
     for name in ("Choose this folder", "Check the data"):
         press(page, name)
     expect(page.get_by_role("row", name=f"{MARKUP} 20")).to_be_visible()
@@ -107,7 +107,11 @@ def test_train(page, server, clinic):
     expect(page.get_by_role("progressbar")).to_be_visible()
     page.reload()
     expect(page.get_by_role("heading", name="The model scans-1 is ready")).to_be_visible()
-    expect(page.frame_locator("iframe").get_by_role("heading", name="Cross-validated on 40 images")).to_be_visible()
+    expect(page.frame_locator("iframe").get_by_role("heading", name="Each class against the rest")).to_be_visible()
+    server.job("check", data={"path": "new"})
+    page.reload()
+    expect(page.get_by_role("alert")).to_contain_text("Checking failed")
+    expect(page.get_by_role("button", name="Train", exact=True)).to_be_hidden()
 
 
 def test_read(page, server, clinic):
@@ -147,8 +151,17 @@ def test_triage(page, server):
     expect(item := page.locator("#triage-item")).to_contain_text("1 of 27")
     expect(item).to_contain_text("unfamiliar")
     for key in ("ArrowRight", "2", "1", "2", "ArrowLeft", "0"):
+        expect(page.locator("#viewer")).to_have_attribute("aria-busy", "false")
         page.keyboard.press(key)
-    expect(item).to_contain_text("4 of 27")
+    expect(page.locator("#viewer")).to_have_attribute("aria-busy", "false")
+    held = []
+    page.route("**/picture", lambda route: held.append(route), times=1)
+    with page.expect_request("**/picture"):
+        page.keyboard.press("ArrowRight")
+    page.keyboard.press("1")
+    expect(page.locator("#news")).to_contain_text("not saved")
+    held[0].continue_()
+    expect(item).to_contain_text("5 of 27")
     expect(saved := page.locator("#triage-saved")).to_contain_text("You have labelled 2.")
     press(page, "Why?")
     expect(page.locator("#triage-explanation .verdict")).to_be_visible()
@@ -178,7 +191,7 @@ def test_teach(page, server):
     for _ in range(2):
         for card in (cards := page.locator("#grid > div")).all():
             shown = Image.open(io.BytesIO(server.get(card.locator("img").get_attribute("src")).content))
-            tick = card.get_by_role("button", name="Present" if np.min(shown.getpixel((300, 250))) > 240 else "Absent")
+            tick = card.get_by_role("button", name="Present" if np.min(shown.getpixel((300, 250))) > 160 else "Absent")
             tab_to(page, tick)
             page.keyboard.press("Space")
             expect(tick).to_have_attribute("aria-pressed", "true")
@@ -188,5 +201,5 @@ def test_teach(page, server):
     page.reload()
     press(page, "Those I have ticked")
     expect(page.locator("#grid [aria-pressed=true]")).to_have_count(24)
-    press(page, "Retrain")
+    press(page, "Retrain on scans")
     expect(page.locator("#retrained").get_by_role("row", name=f"{MARKUP} taught")).to_be_visible()

@@ -27,6 +27,7 @@ from whyscan.knowledge.suggesting import most_useful_first
 from whyscan.settings import Runtime
 from whyscan.web.guard import MOST_UPLOAD, Access
 
+JSON = {"Content-Type": "application/json"}
 BAD = {b"": "empty", b"<html>": "web page", b"words": "not in an image format", b"\x89PNG\r\n\x1a\n\0": "image"}
 
 
@@ -170,16 +171,17 @@ def test_a_large_upload_is_refused_before_it_is_sent(server):
         connection.sendall(f"POST /api/predict HTTP/1.1\r\n{head}\r\n\r\n".encode())
         assert b" 413 " in connection.recv(100)
     chunks = (b" " * 10**5 for _ in range(11))
-    assert server.post("/api/check", content=chunks, headers={"Content-Type": "application/json"}).status_code == 413
+    assert server.post("/api/check", content=chunks, headers=JSON).status_code == 413
 
 
 def test_nothing_is_read_outside_the_roots(server, clinic, own, tmp_path):
     secret = write_classes(tmp_path / "secret", {"red": 2, "blue": 2})
     (own / "link").symlink_to(tmp_path / "secret")
-    for path in (tmp_path, clinic / "..", "../..", own / "link", own / "link" / "red", tmp_path / "none", "\0"):
+    for path in (tmp_path, clinic / "..", "../..", own / "link", own / "link" / "red", tmp_path / "none", "~\0"):
         assert server.get("/api/files", params={"path": str(path)}).status_code == 403
         assert server.post("/api/triage", json={"path": str(path)}).status_code == 403
         assert server.post("/api/check", json={"data": {"path": "scans", "labels": str(path)}}).status_code == 403
+    assert server.post("/api/triage", content=rb'{"path": "\ud800"}', headers=JSON).status_code in (403, 422)
     assert "link" not in server.get("/api/files", params={"path": str(own)}).text.replace(str(own), "")
 
     write_classes(own / "linked", {"red": 2, "blue": 2})
@@ -228,7 +230,7 @@ def test_ticks_train_the_detector_whose_auroc_was_shown(server, run, clinic, wor
     assert (shown["present"] + shown["absent"], shown["doubt"]) == (24, None)
     assert server.put(f"{base}/images/-1/tick", json={"present": True}).status_code == 404
 
-    trained = server.done("train", data=data)
+    trained = server.done("train", data=data, score_test=True)
     by_hand = ["--annotations", shown["table"], "--backbone", siglip, "--option", "steps=10"]
     assert run("train", clinic / "scans", "-o", tmp_path / "model", *by_hand).status == 0
     for folder in (Path(trained["result"]["folder"], "model"), tmp_path / "model"):
@@ -255,6 +257,10 @@ def test_corrections_make_a_table_that_train_reads_and_survive_a_second_run(serv
     rows = list(csv.DictReader(server.get(f"{base}/export.csv").content.decode("utf-8-sig").splitlines()))
     assert [row["reviewed"] for row in rows] == ["yes", "yes", "yes", "no"]
     assert (rows[0]["label"], rows[0]["predicted"], rows[3]["label"]) == (MARKUP, "red", rows[3]["predicted"])
+    shutil.copy(clinic / "new" / "03.png", export / "=1+1.png")
+    assert "has changed" in server.get(f"{base}/images/0/picture").json()["detail"]
+    assert server.put(f"{base}/images/0/label", json={"label": "red"}).status_code == 404
+    assert "images that have moved" in " ".join(server.done("triage", path=str(export.rename(own / "b")))["messages"])
 
 
 NAMES = st.text(st.sampled_from("ab ,;\t\"'=é-"), min_size=1, max_size=6).map(lambda name: f"{name}.png")
@@ -273,9 +279,10 @@ def test_a_ledger_holds_the_last_word_on_each_cell(tmp_path_factory, changes):
 
 
 def test_a_ledger_keeps_what_a_person_has_added_or_refuses_to_save(tmp_path):
-    ledger = Ledger(write_table(tmp_path / "t.csv", [("image", "Spot", "note"), ("a.png", "yes", "ask Kim")]))
+    ledger = Ledger(write_table(tmp_path / "t.csv", [("image", "Spot", "note", "new"), ("a.png", "yes", "ask", "")]))
     ledger.write(("a.png", ""), "spot", "no")
-    assert ledger.file.read_text().split("\n")[:2] == ["image,Spot,note", "a.png,no,ask Kim"]
+    assert ledger.file.read_text().split("\n")[:2] == ["image,Spot,note,new", "a.png,no,ask,"]
+    assert Ledger(write_table(ledger.file, [("image", "spot")])).columns() == []
     before = write_table(ledger.file, [("image", "spot"), ("a.png", "yes"), ("a.png", "no")]).read_text()
     with pytest.raises(ValueError, match="one row for each image"):
         ledger.write(("b.png", ""), "spot", "no")

@@ -19,7 +19,8 @@ SHELVES = {
     "comparisons": "Finished fits of compare",
     "checkpoints": "Unfinished fine-tuning",
 }
-KEPT = ("engines", "bases", "backbones", "checkpoints")  # slow to make again, so the limit does not count them
+# Slow to make again, so the limit does not count them.
+KEPT = ("engines", "bases", "backbones", "checkpoints", "comparisons", "places")
 ENTRY = re.compile(r"[0-9a-f]{2}/\.?[0-9a-f]{38}(\.[0-9a-f]{8}\.partial)?")
 CHECKPOINT = re.compile(r"[0-9a-f]{16}/.+")
 PAGE = 4096

@@ -6,6 +6,7 @@ Whatever opens or lists a user's file asks here, since a table or a link can lea
 import errno
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 OUTSIDE = "it lies outside the folders that `whyscan serve` was given with --root"
@@ -23,9 +24,10 @@ def reachable(path: Path) -> bool:
     """Links are followed. On Windows, even looking at a path on another computer sends it the user's credentials."""
     if _folders is None:
         return True
-    if "\0" in str(path) or (path.drive.startswith("\\\\") and all(path.drive != one.drive for one in _folders)):
-        return False
-    return any(map(Path(os.path.realpath(path)).is_relative_to, _folders))
+    if not path.drive.startswith("\\\\") or any(path.drive == folder.drive for folder in _folders):
+        with suppress(ValueError):  # no file can have that name
+            return any(map(Path(os.path.realpath(path)).is_relative_to, _folders))
+    return False
 
 
 def inside(path: Path) -> Path:

@@ -1,6 +1,8 @@
 """Defaults, and what whyscan reads from or writes to the environment."""
 
+import math
 import os
+import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +19,7 @@ PAPER_BACKBONE = "microsoft/swin-tiny-patch4-window7-224"
 DEFAULT_LLM = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 DEFAULT_RETRIEVER = "sentence-transformers/all-MiniLM-L6-v2"
 CACHE_GIGABYTES = 10
+STARTED = time.time()
 NOT_A_DEVICE = "whyscan is a research tool, not a medical device."
 
 Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
@@ -45,7 +48,7 @@ def cache_limit() -> float:
     """In bytes."""
     given = os.environ.get("WHYSCAN_CACHE_GB") or str(CACHE_GIGABYTES)
     with suppress(ValueError):
-        if float(given) > 0:
+        if 0 < float(given) * 1e9 < math.inf:
             return float(given) * 1e9
     raise WhyscanError(f"WHYSCAN_CACHE_GB is {given!r}. Set it to a number above 0, such as {CACHE_GIGABYTES}.")
 

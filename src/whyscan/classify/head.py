@@ -134,7 +134,10 @@ class Head:
         scores = np.empty((len(features), len(self.task.classes)))
         for start in range(0, len(features), ROWS_AT_ONCE):
             rows = slice(start, start + ROWS_AT_ONCE)
-            scores[rows] = _check_finite(self.method.score(self.weights, self.task, features[rows]))
+            own = self.method.score(self.weights, self.task, features[rows])
+            if np.shape(own) != scores[rows].shape:
+                raise WhyscanError(f"The method's score gave the shape {np.shape(own)}. Return (images, classes).")
+            scores[rows] = _check_finite(own)
         return scores / self.temperature + self.offsets
 
     def probabilities(self, features: Features) -> Array:

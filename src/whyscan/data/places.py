@@ -19,19 +19,19 @@ def remember_places(images: Iterable[tuple[str, Source]], reading: Reading) -> N
     for digest, source in images:
         for path in filter(None, [file_read(source, reading)] if isinstance(source, Series) else paths_of(source)):
             with suppress(OSError):
-                store.put(f"2/{digest}", _scrambled(json.dumps(_stamp(str(path.absolute()))).encode(), digest))
+                store.put(f"2/{digest}", _scrambled(json.dumps(stamp_of(str(path.absolute()))).encode(), digest))
 
 
 def place_of(digest: str) -> str | None:
     """None if the file has changed or gone since."""
     if stored := Store("places").get(f"2/{digest}"):
         with suppress(OSError):
-            if (stamp := json.loads(_scrambled(stored, digest))) == _stamp(stamp[0]):
+            if (stamp := json.loads(_scrambled(stored, digest))) == stamp_of(stamp[0]):
                 return str(stamp[0])
     return None
 
 
-def _stamp(path: str) -> list[object]:
+def stamp_of(path: str) -> list[object]:
     facts = inside(Path(path)).stat()
     return [path, facts.st_size, facts.st_mtime_ns]
 

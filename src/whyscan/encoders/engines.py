@@ -102,7 +102,14 @@ def _gpus() -> list[str]:
     import torch
 
     found = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
-    return [name for name, available in found.items() if available]
+    usable = []
+    for name in filter(found.get, found):
+        try:
+            torch.ones(1, device=name).add(1).item()
+            usable.append(name)
+        except RuntimeError as error:  # a card that is too old for this PyTorch, or full
+            log.warning("The %s device is not used: %s", name, str(error).partition("\n")[0])
+    return usable
 
 
 def _has_nvidia_driver() -> bool:

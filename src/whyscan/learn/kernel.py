@@ -21,6 +21,7 @@ PARTS: dict[Layers, tuple[slice, bool]] = {
     "middle-means": (slice(LOWER_LAYERS), False),
 }
 CASES_AT_ONCE = 512
+FEWEST_FOR_A_GPU = 16  # points, to be worth sending it the cases
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,7 @@ def kernel_blocks(
 
     In float64: the alphas are large and mostly cancel, so float32's rounding, which depends on the batch, would show.
     """
-    device = "cpu" if device == "mps" else device  # which has no float64
+    device = "cpu" if device == "mps" or len(points) < FEWEST_FOR_A_GPU else device  # Apple's have no float64
     arrays = library(device)
 
     def widened(values: Array) -> Array:

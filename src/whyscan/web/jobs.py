@@ -48,4 +48,4 @@ def _result(job: Job) -> dict[str, Any]:
         case Triage():
             return result.summary()
     assert isinstance(result, Course)
-    return {"finding": result.finding, "images": len(result.cases)}
+    return {"finding": result.finding, "images": len(result.images)}

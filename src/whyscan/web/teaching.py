@@ -60,11 +60,10 @@ def ticked(course: Opened) -> Json:
 @router.get("/{id}/images/{number}/picture")
 def image(course: Opened, number: int) -> Response:
     """As a JPEG."""
-    return picture(course.source(number), course.reading, SIDE)
+    return picture(course.images[number], course.reading, SIDE)
 
 
 @router.put("/{id}/images/{number}/tick")
 def tick(course: Opened, number: int, given: Tick) -> Json:
     """Saves it at once, in a table for `whyscan train --annotations`."""
-    course.tick(number, given.present)
-    return Json({"number": number, "present": given.present})
+    return Json(course.tick(number, given.present))

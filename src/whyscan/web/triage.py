@@ -57,13 +57,13 @@ def images(
 @router.get("/{id}/images/{number}/picture")
 def image(triage: Done, number: int) -> Response:
     """As a JPEG."""
-    return picture(triage.source(number), triage.reading, SIDE)
+    return picture(triage.images[number], triage.reading, SIDE)
 
 
 @router.get("/{id}/images/{number}/explanation")
 def explanation(desk: TheDesk, triage: Done, number: int) -> Json:
     """What `whyscan explain --json` prints, and `html`."""
-    found = desk.reader.explain(desk.library.model(triage.model), triage.source(number), triage.reading, None, {})
+    found = desk.reader.explain(desk.library.model(triage.model), triage.images[number], triage.reading, None, {})
     return Json(found.as_json() | {"html": shown(found, flips=False)})
 
 

@@ -3,8 +3,10 @@
 import time
 from collections import defaultdict
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import replace
 from functools import cached_property, partial
+from importlib import import_module
 
 import numpy as np
 
@@ -85,8 +87,11 @@ class Classifiers(Contest):
 
     def _result(self, lesson: Lesson, trial: Trial) -> Result:
         scored = self.images(trial.scored)
-        examples, features = lesson.examples(), lesson.features(scored)
-        lesson.task.class_features()  # or the first method would pay for them
+        examples, features = deepcopy((lesson.examples(), lesson.features(scored)))  # a method may write to them
+        # Or the first method would pay for these.
+        lesson.task.class_features()
+        for library in ("torch", "scipy.optimize", "sklearn.linear_model"):
+            import_module(library)
         start = time.perf_counter()
         head = Head.train(lesson.method, lesson.task, examples, verdicts_only=True)
         fitted = time.perf_counter()

@@ -10,6 +10,7 @@ from importlib.metadata import distributions
 from pathlib import Path
 
 from whyscan.evaluate.comparison import Result
+from whyscan.settings import STARTED
 from whyscan.store import Store
 
 PACKAGE = Path(__file__).parents[2]
@@ -55,7 +56,11 @@ def _own_code(method: type) -> str | None:
             files.update([own, *own.parent.glob("*.py"), *_imported_from(own.parent)])
         else:
             return None
-    return _digest([method.__qualname__.encode(), *map(Path.read_bytes, sorted(filter(Path.is_file, files)))])
+    found = sorted(filter(Path.is_file, files))
+    if any(file.stat().st_mtime > STARTED for file in found):
+        return None  # the code that is loaded may be older
+    names = ascii([method.__module__, method.__qualname__, *(file.name for file in found)])
+    return _digest([names.encode(), *map(Path.read_bytes, found)])
 
 
 def _imported_from(folder: Path) -> list[Path]:

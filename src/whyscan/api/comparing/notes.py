@@ -24,8 +24,8 @@ def on_fairness(runs: Mapping[str, Mapping[Trial, Run]]) -> list[str]:
                 said[caveat].append(name)
     budgets = "; ".join(f"{number} for {', '.join(names)}" for number, names in sorted(tried.items(), reverse=True))
     notes = [
-        "All methods had the same images, views and class weights, and no other labels. They chose their settings "
-        f"on held-out training images, where there were enough, from so many: {budgets}."
+        "All methods had the same images, number of views and class weights, and no other labels. They chose "
+        f"their settings on held-out training images, where there were enough, from so many: {budgets}."
     ]
     return notes + [f"{', '.join(dict.fromkeys(names))}: {caveat}." for caveat, names in said.items()]
 

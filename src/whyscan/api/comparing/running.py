@@ -17,7 +17,7 @@ from whyscan.classify.registry import MethodChoice
 from whyscan.data.records import Dataset
 from whyscan.encoders.download import without_path
 from whyscan.encoders.engines import EngineChoice
-from whyscan.errors import count
+from whyscan.errors import WhyscanError, count
 from whyscan.evaluate.comparison import Comparison, Result, Row, measures
 from whyscan.learn.cost import duration
 from whyscan.progress import each_message_once, log, track
@@ -117,7 +117,11 @@ def _results(
         )
     for entrant, trial in track(waiting, "Comparing"):
         run = runs[entrant.name][trial]
-        results[entrant.name][trial] = result = run.start()
+        try:
+            results[entrant.name][trial] = result = run.start()
+        except WhyscanError as error:
+            which = f"{entrant.name} failed on {len(trial.training):,} cases with seed {trial.seed}"
+            raise WhyscanError(f"{which}. {error}") from error
         memory.put(run.key, result)
     return results
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from whyscan.api.desk.ledger import Ledger
+from whyscan.api.desk.ledger import Ledger, open_ledger
 from whyscan.api.desk.workspace import Workspace
 from whyscan.data.layouts import read_dataset
 from whyscan.data.records import Dataset, Layout
@@ -40,4 +40,4 @@ class ChosenData(BaseModel, frozen=True, extra="forbid"):
 
     def ticks(self, workspace: Workspace) -> Ledger:
         """A tick on one slice says nothing of another."""
-        return Ledger(workspace.table("ticks", workspace.path(self.path), self.series, self.slice))
+        return open_ledger(workspace, "ticks", workspace.path(self.path), self.series, self.slice)

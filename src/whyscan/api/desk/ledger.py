@@ -1,17 +1,22 @@
 """A table of images that is saved a cell at a time, in the form that `train` reads."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeAlias
 
 from filelock import FileLock
 
+from whyscan.api.desk.workspace import Workspace
 from whyscan.data.listed import SERIES_COLUMN
+from whyscan.data.sheets import read_sheets
 from whyscan.data.table import column_key, read_table
 from whyscan.errors import WhyscanError
+from whyscan.fence import reachable
 from whyscan.images.read import Source
 from whyscan.images.series import Series
+from whyscan.progress import log
 from whyscan.report.manifest import path_from
 from whyscan.report.spreadsheet import write_csv
 
@@ -33,7 +38,13 @@ class Ledger:
         return path, source.key if isinstance(source, Series) else ""
 
     def columns(self) -> list[str]:
-        return self._read()[0]
+        """Those with a cell that is filled."""
+        columns, rows = self._read()
+        return [name for name in columns if any(row[name] for row in rows.values())]
+
+    def has_lost_its_images(self) -> bool:
+        paths = [self.file.parent / path for path, _ in self._read()[1]]
+        return bool(paths) and all(reachable(path) and not path.exists() for path in paths)
 
     def cells(self, column: str) -> dict[Key, str]:
         """Those that are filled."""
@@ -42,23 +53,23 @@ class Ledger:
         return {key: row[column] for key, row in rows.items() if row.get(column)}
 
     def write(self, key: Key, column: str, value: str) -> None:
-        """An empty value clears the cell. Rows and columns that hold nothing are dropped, and so is an empty table."""
+        """An empty value clears the cell. A row that holds nothing is dropped, and so is an empty table."""
         self.file.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(self.file.parent / ".saving.lock"):
             columns, rows = self._read()
             column = _spelling(column, columns)
             rows.setdefault(key, {})[column] = value
-            filled = [name for name in dict.fromkeys([*columns, column]) if any(row.get(name) for row in rows.values())]
+            names = list(dict.fromkeys([*columns, column]))
             kept = {key: row for key, row in rows.items() if any(row.values())}
             keys = 1 + any(series for _, series in kept)
             if kept:
-                lines = ([*key[:keys], *(row.get(name, "") for name in filled)] for key, row in kept.items())
-                write_csv(self.file, [*KEYS[:keys], *filled], lines)
+                lines = ([*key[:keys], *(row.get(name, "") for name in names)] for key, row in kept.items())
+                write_csv(self.file, [*KEYS[:keys], *names], lines)
             else:
                 self.file.unlink(missing_ok=True)
 
     def _read(self) -> tuple[list[str], dict[Key, dict[str, str]]]:
-        if not self.file.exists():
+        if not self.file.exists() or sum(map(len, read_sheets(self.file).values())) < 2:
             return [], {}
         table = read_table(self.file, None, KEYS)
         named = [dict(zip(table.header, cells, strict=True)) for _, cells in table.rows]
@@ -69,6 +80,16 @@ class Ledger:
                 f"Give it a column called {IMAGE}, one row for each image and one name for each column."
             )
         return [name for name in table.header if name not in KEYS], rows
+
+
+def open_ledger(workspace: Workspace, kind: str, data: Path, *about: object) -> Ledger:
+    """Where there is none yet, it names those whose images have gone: the data may have been renamed."""
+    ledger = Ledger(workspace.table(kind, data, *about))
+    for file in [] if ledger.file.exists() else workspace.tables(kind):
+        with suppress(WhyscanError):
+            if Ledger(file).has_lost_its_images():
+                log.warning("The %s in %s are for images that have moved. To use them, move those back.", kind, file)
+    return ledger
 
 
 def _spelling(column: str, columns: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ import numpy as np
 
 from whyscan.api.desk.chosen import ChosenData
 from whyscan.api.desk.ledger import KEYS, Key, Ledger
+from whyscan.api.desk.pile import Pile
 from whyscan.api.desk.workspace import Workspace
 from whyscan.api.lessons import Lesson, Workshop
 from whyscan.api.recipe import Recipe
@@ -15,11 +16,11 @@ from whyscan.api.surveying import Surveyed
 from whyscan.api.training import check_each_class_is_read, ready_to_train
 from whyscan.arrays import Array
 from whyscan.data.annotations import can_be_a_concept
-from whyscan.data.records import TRAIN, Case, one_form
+from whyscan.data.records import TRAIN, one_form
 from whyscan.data.table import column_key
 from whyscan.data.ticks import NO, YES, UnclearCellError, as_ticks
-from whyscan.errors import MissingError, WhyscanError
-from whyscan.images.read import Source, file_read
+from whyscan.errors import WhyscanError
+from whyscan.images.read import file_read
 from whyscan.images.reading import Reading
 from whyscan.images.series import Series
 from whyscan.knowledge.detectors import Learnt, detector_logits, learn_detectors
@@ -36,7 +37,8 @@ class Course:
     """Its images are the training split's, with the views that training takes, so its AUROC is training's too."""
 
     finding: str
-    cases: Sequence[Case]
+    images: Pile
+    patients_known: bool
     reading: Reading
     examples: Examples
     """With the ticks of the user's own table."""
@@ -46,23 +48,21 @@ class Course:
     shown: set[int] = field(default_factory=set)
     _last: tuple[bytes, Learnt] | None = None
 
-    def source(self, number: int) -> Source:
-        if not 0 <= number < len(self.cases):
-            raise MissingError(f"There is no image {number}. They are numbered from 0 to {len(self.cases) - 1}.")
-        return self.cases[number].source
-
-    def tick(self, number: int, present: bool | None) -> None:
-        self.source(number)
+    def tick(self, number: int, present: bool | None) -> dict[str, Any]:
+        """The tick that now counts. One in the user's own table can be overruled, but not taken back."""
+        self.images[number]
         self.ledger.write(self.keys[number], self.finding, {True: YES, False: NO, None: ""}[present])
+        return self._items([number], self._ticks())[0]
 
     def standing(self) -> dict[str, Any]:
-        (detector,) = self._learnt(self._ticks()).detectors
+        (detector,) = self._learnt(ticks := self._ticks()).detectors
         advice = WHY["few ticks" if detector.doubt == "no ticks" else detector.doubt]
         return {
             "finding": self.finding,
             **detector.model_dump(include={"present", "absent", "auroc", "doubt"}),
+            "groups": [len(np.unique(self.examples.groups[ticks == side])) for side in (1, 0)],
             "advice": advice,
-            "patients_known": all(case.whose for case in self.cases),
+            "patients_known": self.patients_known,
             "table": str(self.ledger.file),
         }
 
@@ -122,4 +122,5 @@ def open_course(workspace: Workspace, data: ChosenData, finding: str) -> Course:
     examples = replace(examples, features=replace(examples.features, textures=None))  # no detector reads them
     slices = [(isinstance(one, Series) and file_read(one, reading)) or one for one in images.sources]
     assert lesson.task.by_name is not None
-    return Course(finding, images.cases, reading, examples, lesson.task.by_name[:1], ledger, [*map(ledger.key, slices)])
+    pile, known = Pile(images.sources), all(case.whose for case in images.cases)
+    return Course(finding, pile, known, reading, examples, lesson.task.by_name[:1], ledger, [*map(ledger.key, slices)])

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from whyscan.api.desk.ledger import Key, Ledger
+from whyscan.api.desk.ledger import Key, Ledger, open_ledger
 from whyscan.api.desk.library import Shelved
+from whyscan.api.desk.pile import Pile
 from whyscan.api.desk.workspace import Workspace
 from whyscan.api.model import Model, record_of
 from whyscan.data.files import expand
-from whyscan.errors import MissingError, WhyscanError, some
-from whyscan.images.read import Source
+from whyscan.errors import WhyscanError, some
 from whyscan.images.reading import Reading
 from whyscan.report.concepts import findings_line
 from whyscan.report.predictions import write_predictions
@@ -27,7 +27,7 @@ class Triage:
     folder: Path
     classes: Sequence[str]
     reading: Reading
-    sources: Sequence[Source]
+    images: Pile
     records: Sequence[dict[str, Any]]
     ledger: Ledger
     keys: Sequence[Key]
@@ -55,14 +55,9 @@ class Triage:
             for number in numbers[start : start + most]
         ]
 
-    def source(self, number: int) -> Source:
-        if not 0 <= number < len(self.sources):
-            raise MissingError(f"There is no image {number}. They are numbered from 0 to {len(self.sources) - 1}.")
-        return self.sources[number]
-
     def correct(self, number: int, label: str | None) -> None:
         """Only what a person has chosen goes into the table: a model must not learn from its own guesses."""
-        self.source(number)
+        self.images[number]
         if label is not None and label not in self.classes:
             raise WhyscanError(f"The model has no class {label}. Choose from: {some(self.classes, 30)}.")
         if label and self.records[number]["status"] == "unreadable":
@@ -83,7 +78,7 @@ def run_triage(workspace: Workspace, name: str, shelved: Shelved, folder: Path) 
     assert isinstance(model, Model)
     said = model.description
     sources = expand([folder], said.reading.series)
-    answers = model.answers(sources, workspace.runtime)
+    pile, answers = Pile(sources), model.answers(sources, workspace.runtime)
     records = [record_of(said, source, answer) for source, answer in zip(sources, answers, strict=True)]
-    ledger = Ledger(workspace.table("labels", folder, sorted(said.classes)))
-    return Triage(name, folder, said.classes, said.reading, sources, records, ledger, list(map(ledger.key, sources)))
+    ledger = open_ledger(workspace, "labels", folder, sorted(said.classes))
+    return Triage(name, folder, said.classes, said.reading, pile, records, ledger, list(map(ledger.key, sources)))

@@ -11,6 +11,7 @@ from typing import Any
 from whyscan.data.sheets import SUFFIXES
 from whyscan.errors import MissingError, OutsideError, WhyscanError, some
 from whyscan.fence import reachable
+from whyscan.report.manifest import path_from
 from whyscan.settings import Runtime
 
 MOST_LISTED = 1000
@@ -32,7 +33,7 @@ class Workspace:
         """Of something that exists. A relative one starts at the first root, and Windows copies paths in quotes."""
         if not (written := written.strip().strip('"')):
             raise WhyscanError("The path is empty. Type one, or browse for it.")
-        path = Path(os.path.normpath(self.roots[0] / os.path.expanduser(written)))  # noqa: PTH111 (Path's can raise)
+        path = Path(os.path.normpath(self.roots[0] / (Path.home() / written[2:] if written[:2] == "~/" else written)))
         if not reachable(path):
             raise OutsideError(
                 f"{written} lies outside the folders that this page may read ({some(self.roots)}). "
@@ -55,9 +56,12 @@ class Workspace:
         return {"path": str(folder), "parent": parent, "entries": entries, "others": len(paths) - len(entries)}
 
     def table(self, kind: str, data: Path, *about: object) -> Path:
-        """The same data finds its table again, and no file of the user's has such a name."""
-        mark = hashlib.sha256(ascii([os.path.realpath(data), *about]).encode()).hexdigest()[:8]
+        """The same data finds its table again, also if both have moved, and no file of the user's has such a name."""
+        mark = hashlib.sha256(ascii([path_from(data.resolve(), self.folder), *about]).encode()).hexdigest()[:8]
         return self.folder / f"{_stem(data)}-{kind}-{mark}.csv"
+
+    def tables(self, kind: str) -> list[Path]:
+        return sorted(self.folder.glob(f"*-{kind}-{'[0-9a-f]' * 8}.csv"))
 
     def unused(self, data: Path, taken: list[str]) -> Path:
         """A folder for one more training on this data."""

@@ -36,7 +36,7 @@ class Descending(Method, frozen=True):
 
     def caveats(self, job: Job) -> list[str]:
         steps, full = self.schedule(job.images, job.classes).steps, self._full_steps(job.images, job.classes)
-        return [f"stops after {steps:,} of its schedule's {full:,} steps"] * (steps < full)
+        return [f"stops after {steps:,} of its schedule's {full:,} steps on {job.images:,} images"] * (steps < full)
 
     def _full_steps(self, images: int, classes: int) -> int:
         shots = images / classes if self.shortens_for_few else math.inf

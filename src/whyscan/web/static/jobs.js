@@ -9,7 +9,13 @@ const PAUSE = 250;
 export const whenDone = {};
 
 export async function start(kind, request) {
-  await follow(await api("POST", kind, request));
+  const job = await api("POST", kind, request).catch(async (error) => {
+    // One that was started elsewhere needs its bar too, so that it can be cancelled.
+    const running = byId("job").hidden && (await api("GET", "jobs")).find(({ state }) => state === "running");
+    if (running) guarded(() => follow(running, false))();
+    throw error;
+  });
+  await follow(job);
 }
 
 export async function follow({ id, kind }, fresh = true) {
@@ -26,7 +32,7 @@ export async function follow({ id, kind }, fresh = true) {
   }
   if (job.state === "done") await whenDone[kind](job, fresh);
   else if (job.state === "cancelled") say(`${NAMES[kind]} was cancelled. Start it again when you like: encoded images need not be encoded again.`);
-  else throw new Error(job.error ?? "whyscan has failed. Please report what its terminal shows.");
+  else throw new Error(`${NAMES[kind]} failed. ${job.error ?? "Please report what whyscan's terminal shows."}`);
 }
 
 function show({ kind, doing, done, total }, stage) {

@@ -4,7 +4,7 @@ import "./browse.js";
 import "./teach.js";
 import "./train.js";
 import "./triage.js";
-import { api, byId, fill, guarded, say } from "./common.js";
+import { api, byId, fill, guarded } from "./common.js";
 import { follow } from "./jobs.js";
 import { listModels, models } from "./models.js";
 
@@ -17,18 +17,21 @@ function showTab() {
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${tab}` ? "page" : null;
 }
 
+/** Shows the last job of each kind that was done, and then the very last one, however it ended. */
 async function resume() {
-  const jobs = (await api("GET", "jobs")).filter(({ state }) => state === "done" || state === "running");
-  for (const job of jobs.filter((job, index) => !jobs.slice(index + 1).some(({ kind }) => kind === job.kind))) {
-    if (job.kind === "triage") byId("triage-path").value = job.request.path;
-    else fill(byId("data"), job.request.data);
-    if (job.kind === "teach") fill(byId("teach-form"), job.request);
-    await follow(job, job.state === "running");
+  const all = await api("GET", "jobs");
+  const done = all.filter((job) => job === all.findLast(({ kind, state }) => kind === job.kind && state === "done"));
+  const jobs = [...new Set([...done, ...all.slice(-1)])];
+  for (const { kind, request } of jobs) {
+    if (kind === "triage") byId("triage-path").value = request.path;
+    else fill(byId("data"), request.data);
+    if (kind === "teach") fill(byId("teach-form"), request);
   }
+  for (const job of jobs) await follow(job, job.state === "running");
 }
 
 addEventListener("hashchange", () => {
-  say();
+  byId("news").textContent = "";
   showTab();
 });
 guarded(async () => {

@@ -1,6 +1,6 @@
 // Teach: tick a finding on a grid of images, watch how well it is seen, and retrain.
 
-import { api, button, byId, element, filled, guarded, inTurn } from "./common.js";
+import { api, button, byId, element, filled, guarded, inTurn, notes, say } from "./common.js";
 import { start, whenDone } from "./jobs.js";
 
 const [grid, saving] = [byId("grid"), inTurn()];
@@ -11,9 +11,11 @@ byId("teach-form").onsubmit = guarded(async (event) => {
   if (byId("data").reportValidity()) await start("teach", { data: filled(byId("data")), ...filled(event.target) });
 });
 
-whenDone.teach = async ({ id, request, result }) => {
+whenDone.teach = async ({ id, request, result, messages }) => {
   [base, data] = [`teach/${id}`, request.data];
   byId("course-title").textContent = `Does the image show ${result.finding}?`;
+  byId("course-messages").replaceChildren(...notes(messages));
+  byId("retrain").textContent = `Retrain on ${data.path.split(/[\\/]/).filter(Boolean).at(-1)}`;
   byId("retrained").replaceChildren();
   await Promise.all([suggest(), score()]);
   byId("course").hidden = false;
@@ -32,8 +34,10 @@ function card({ number, present }) {
   const mark = () => choices.forEach((choice, index) => (choice.ariaPressed = present === (index === 0)));
   const tick = (value) => async () => {
     await saving(async () => {
-      ({ present } = await api("PUT", `${address}/tick`, { present: present === value ? null : value }));
+      const wanted = present === value ? null : value;
+      ({ present } = await api("PUT", `${address}/tick`, { present: wanted }));
       mark();
+      if (present !== wanted) say("Your own table has a tick for this image. You can change it here, but only that table can take it back.");
     });
     await score();
   };
@@ -48,11 +52,12 @@ function card({ number, present }) {
 async function score() {
   if ((stale = scoring)) return;
   scoring = true;
-  const { present, absent, auroc, doubt, advice, patients_known, table } = await api("GET", base).finally(() => (scoring = false));
+  const { present, absent, groups, auroc, doubt, advice, patients_known, table } = await api("GET", base).finally(() => (scoring = false));
   if (stale) return score();
-  const area = auroc === null ? "No AUROC yet" : `Cross-validated AUROC ${auroc.toFixed(2)}`;
+  const area = auroc === null ? "No AUROC yet" : `Cross-validated AUROC ${auroc.toFixed(2)}${doubt === "few ticks" ? ", which may be luck" : ""}`;
+  const counted = groups[0] < present || groups[1] < absent ? ` (by patients and similar images, ${groups[0]} and ${groups[1]})` : "";
   const verdict = doubt ? `Not stated as a finding yet. ${advice}.` : "It passes the check: retrain, and the model will state it.";
-  byId("standing").replaceChildren(element("strong", {}, `${present} present, ${absent} absent. ${area}.`), ` ${verdict}`);
+  byId("standing").replaceChildren(element("strong", {}, `${present} present, ${absent} absent${counted}. ${area}.`), ` ${verdict}`);
   byId("teach-saved").textContent =
     `Leave an image out if you are unsure, and press a tick again to take it back. Ticks are saved at once, in ${table}.` +
     (patients_known ? "" : " Patients are unknown, so the AUROC flatters if several ticked images are of one patient.");

@@ -20,11 +20,15 @@ data.onsubmit = guarded(() => {
 });
 
 whenDone.check = ({ request, result, messages }) => {
+  // The fields may have changed while it ran.
+  const now = filled(data);
+  if (Object.entries(request.data).some(([name, value]) => String(value ?? "") !== (now[name] ?? ""))) return;
   checked = request.data;
   byId("checked").innerHTML = result.html;
   byId("checked").append(...notes(messages));
   byId("skip-choice").hidden = !result.unreadable.length;
   byId("test-choice").hidden = !result.splits.test;
+  form.elements.score_test.checked = Boolean(result.splits.test && !result.splits.val); // or there would be no report
   form.hidden = false;
 };
 
