@@ -239,7 +239,7 @@ def test_too_few_images_to_cross_validate(compare, tmp_path):
     compare(tmp_path / "few", "--methods", "probe").refused("too few images")
 
 
-OWN = """
+TWIN = """
 import numpy as np, whyscan
 class Mine(whyscan.Method, frozen=True):
     def fit(self, task, examples):
@@ -253,7 +253,7 @@ class Mine(whyscan.Method, frozen=True):
 
 def test_methods_of_one_name_share_no_row_and_none_spoils_anothers_features(compare, data, tmp_path, monkeypatch):
     for name, score in (("nearest", "-"), ("farthest", "+"), ("narrow", "np.ones((1, 1)) or")):
-        (tmp_path / f"{name}.py").write_text(OWN.replace("SCORE", score))
+        (tmp_path / f"{name}.py").write_text(TWIN.replace("SCORE", score))
         os.utime(tmp_path / f"{name}.py", (0, 0))
     monkeypatch.syspath_prepend(tmp_path)
     rows = [
