@@ -46,9 +46,12 @@ class Preprocessing(BaseModel, frozen=True):
         return np.asarray(small.convert("RGB")).transpose(2, 0, 1)
 
     def normalized(self, pixels: Array) -> Array:
-        values = pixels.astype(np.float32) / 255
+        values = np.ascontiguousarray(pixels).astype(np.float32)  # bytes are quicker to put in order
         mean, std = np.array([self.mean, self.std], np.float32)[..., None, None]
-        return np.ascontiguousarray((values - mean) / std)
+        values /= 255
+        values -= mean
+        values /= std
+        return values
 
     def box(self, width: int, height: int) -> tuple[float, float, float, float] | None:
         """The part that resizing and then cropping would keep. Resizing all of a thin strip would fill the memory."""

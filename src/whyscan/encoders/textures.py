@@ -12,7 +12,7 @@ import numpy as np
 import safetensors.numpy
 from PIL import Image
 
-from whyscan.arrays import Array, on
+from whyscan.arrays import Array, library, on
 from whyscan.encoders.features import standardized
 from whyscan.store import Store
 
@@ -25,7 +25,11 @@ def covariances(patches: Array, basis: Array, device: str) -> Array:
 
     The basis is (layers, width, directions).
     """
-    placed, shares = standardized(patches) @ on(device, basis), on(device, _shares(patches.shape[2]))
+    # `standardized(patches) @ basis`, with the centring folded into the basis and the scaling done on the narrow result.
+    mean, squares = patches.mean(axis=-1), library(device).einsum("...i,...i->...", patches, patches)
+    spread = (squares / patches.shape[-1] - mean * mean + 1e-5)[..., None] ** 0.5
+    placed = patches @ on(device, basis - basis.mean(axis=1, keepdims=True)) / spread
+    shares = on(device, _shares(patches.shape[2]))
     placed -= (shares @ placed)[:, :, None]
     return (placed.mT * shares) @ placed
 
