@@ -20,5 +20,6 @@ test: .venv/ready
 	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
 		$(BIN)/pip install -q --no-deps --retries 1 torch==2.13.0 --extra-index-url https://download.pytorch.org/whl/cpu; \
 	fi
-	$(BIN)/pip install -q -e '.[dev]'
+	$(BIN)/pip install -q --no-compile -e '.[dev]'
+	$(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib src || true  # pip would do this on one core
 	touch $@

@@ -49,10 +49,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--only", choices=("times", "memory"))
     arguments = parser.parse_args()
     model, images = arguments.model, sorted(arguments.data.glob("train/*/*"))
     print(hardware())
-    for number in (5000, 50_000):
+    for number in (5000, 50_000) * (arguments.only != "memory"):
         run = python("-c", FIT, arguments.data, number)
         row(f"Fitting on {number:,} rows", f"{float(run.output):.1f} s", f"{run.gigabytes:.1f} GB")
     with tempfile.TemporaryDirectory() as name:
@@ -61,14 +62,14 @@ def main() -> None:
         grain = np.random.default_rng(0).integers(16, size=large.size, dtype=np.uint16)
         large.save(scratch / "large.jpg", quality=92)
         (scratch / "large.dcm").write_bytes(dicom(np.asarray(large, np.uint16) * 16 + grain))
-        for file in (images[0], scratch / "large.jpg", scratch / "large.dcm"):
+        for file in (images[0], scratch / "large.jpg", scratch / "large.dcm") * (arguments.only != "memory"):
             for number in (1, 100):
                 some = copies([file], number, scratch / f"{file.name}-{number}")
                 runs = whyscan("predict", model, some, "--no-cache"), python("-c", IN_PYTHON, model, some)
                 row(
                     f"{number} of {file.name}", *(f"{run.seconds:.1f} s" for run in runs), f"{runs[0].gigabytes:.2f} GB"
                 )
-        for number in (1000, 10_000):
+        for number in (1000, 10_000) * (arguments.only != "times"):
             run = whyscan("predict", model, copies(images, number, scratch / str(number)), "--json", "--no-cache")
             row(f"`predict`, {number:,}", f"{run.seconds:.1f} s", f"{run.gigabytes:.2f} GB")
 

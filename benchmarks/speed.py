@@ -60,8 +60,9 @@ def main() -> None:
             ours, peer = whyscan("predict", model, some, "--no-cache"), python(probe, "predict", theirs, some)
             show(f"`predict`, {number:,}", ours, peer, "probe")
             show(f"In Python, {number:,}", python("-c", IN_PYTHON, model, some), peer, "probe")
-        peer = python(engine, "embed", some, graph, scratch / "peer.npy")
-        show("`predict`, 1,000", ours, peer, "engine")
+        for _ in range(3):  # the closest race
+            peer = python(engine, "embed", some, graph, scratch / "peer.npy")
+            show("`predict`, 1,000", whyscan("predict", model, some, "--no-cache"), peer, "engine")
         show("`embed`, 1,000", whyscan("embed", some, "-o", scratch / "all.npz", "--no-cache"), peer, "engine")
 
 

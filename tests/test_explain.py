@@ -46,7 +46,7 @@ def fitted(backbone, method="keep-cases", shuffle=False, **options):
 
 @pytest.fixture(scope="module")
 def spotter(siglip):
-    return fitted(siglip, head_weight=0)
+    return fitted(siglip, head_weight=0, retakes=False)  # a random backbone sees little else than tones
 
 
 def peak(heat):

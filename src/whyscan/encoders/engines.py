@@ -16,7 +16,7 @@ from whyscan.encoders.backbone import Backbone, BackboneFacts
 from whyscan.encoders.features import Gather
 from whyscan.errors import WhyscanError
 from whyscan.progress import log
-from whyscan.settings import Device, Precision
+from whyscan.settings import Device, Precision, cache_folder
 from whyscan.store import Store
 
 # Part of every cache key. Raise it when the graph or its tuning changes the features.
@@ -79,7 +79,7 @@ class EngineChoice:
 
     def load(self, backbone: Backbone, *, upper: bool = True) -> Engine:
         """Without `upper`, it stops after the lower layers. All who need the same one at a time share it."""
-        way = self, backbone.key, upper
+        way = self, backbone.key, upper, cache_folder()
         return _LOADED.get(way) or _LOADED.setdefault(way, self._load(backbone, upper))
 
     def _load(self, backbone: Backbone, upper: bool) -> Engine:
