@@ -29,7 +29,7 @@ class _Upload:
 
 async def _upload(
     file: Annotated[UploadFile, File(description="An image, DICOM or NIfTI")],
-    model: Annotated[str | None, Form(description="By default the first that `whyscan serve` was given")] = None,
+    model: Annotated[str | None, Form(description="By default the first that the server was given")] = None,
     slice: Annotated[int | None, Form(description="Of a volume, counted from 1")] = None,
     window: Annotated[str | None, Form(description="For CT: lung, soft, brain, bone or CENTRE,WIDTH")] = None,
 ) -> _Upload:
