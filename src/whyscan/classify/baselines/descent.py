@@ -27,12 +27,13 @@ class Descending(Method, frozen=True):
     rate: float = Field(0.002, gt=0)
 
     adam: ClassVar[bool] = False
+    longest_gradient: ClassVar[float] = math.inf
     shortens_for_few: ClassVar[bool] = False
     """As CoOp does: 2 to 7 images a class get half of the epochs, and one image a quarter."""
 
     def schedule(self, images: int, classes: int) -> Schedule:
         steps = min(MOST_STEPS, self._full_steps(images, classes)) if self.steps is None else self.steps
-        return Schedule(self.rate, steps, min(self.batch, images), self.adam, longest_gradient=math.inf)
+        return Schedule(self.rate, steps, min(self.batch, images), self.adam, self.longest_gradient)
 
     def caveats(self, job: Job) -> list[str]:
         steps, full = self.schedule(job.images, job.classes).steps, self._full_steps(job.images, job.classes)

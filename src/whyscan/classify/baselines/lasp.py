@@ -34,6 +34,7 @@ class Lasp(PromptLearner, frozen=True):
     """Of the text-to-text loss."""
 
     reads_pixels = True
+    longest_gradient = 1  # unclipped, its rate throws all classes onto one within four steps on scans
 
     def fit(self, task: Task, examples: Examples) -> Weights:
         import torch
