@@ -99,7 +99,7 @@ def test_a_schedule_is_the_papers_up_to_a_limit_that_is_stated():
     coop = make_method("coop")
     assert [coop.schedule(4 * shots, 4).steps for shots in (1, 4, 16, 160)] == [50, 100, 400, 400]
     assert coop.caveats(Job(64, 8, 4)) == []
-    assert (coop.schedule(64, 4).longest_gradient, Lasp().schedule(64, 4).longest_gradient) == (np.inf, 1)
+    assert (coop.schedule(64, 4).longest_gradient, make_method("lasp").schedule(64, 4).longest_gradient) == (np.inf, 1)
     assert coop.caveats(Job(640, 2, 4)) == ["stops after 400 of its schedule's 4,000 steps on 640 images"]
 
 
