@@ -25,7 +25,7 @@ def covariances(patches: Array, basis: Array, device: str) -> Array:
 
     The basis is (layers, width, directions).
     """
-    # `standardized(patches) @ basis`, with the centring folded into the basis and the scaling done on the narrow result.
+    # `standardized(patches) @ basis`, with the centring folded into the basis, and the narrow result scaled.
     mean, squares = patches.mean(axis=-1), library(device).einsum("...i,...i->...", patches, patches)
     spread = (squares / patches.shape[-1] - mean * mean + 1e-5)[..., None] ** 0.5
     placed = patches @ on(device, basis - basis.mean(axis=1, keepdims=True)) / spread
