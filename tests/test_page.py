@@ -26,7 +26,7 @@ DROP = """([name, data]) => {
     document.getElementById("drop").dispatchEvent(new DragEvent("drop", {dataTransfer, bubbles: true}));
 }"""
 
-expect.set_options(timeout=120_000)
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture(scope="module")
@@ -112,10 +112,11 @@ def test_train(page, server, clinic):
     page.reload()
     expect(page.get_by_role("alert")).to_contain_text("Checking failed")
     expect(page.get_by_role("button", name="Train", exact=True)).to_be_hidden()
+    server.done("check", data={"path": "scans"})
 
 
 def test_read(page, server, clinic):
-    page.goto(server.address)
+    page.goto(server.address, wait_until="networkidle")  # it first shows how the last job ended
     chooser = page.get_by_label("Drop an image")
     chooser.set_input_files(clinic / "new" / "empty.png")
     expect(page.get_by_role("alert")).to_contain_text("the file is empty")
@@ -146,7 +147,7 @@ def test_read(page, server, clinic):
 
 
 def test_triage(page, server):
-    page.goto(f"{server.address}#triage")
+    page.goto(f"{server.address}#triage", wait_until="networkidle")
     enter(page, "Folder of images", "new\n")
     expect(item := page.locator("#triage-item")).to_contain_text("1 of 27")
     expect(item).to_contain_text("unfamiliar")
