@@ -1,7 +1,8 @@
 """An explanation as Python callers get it: it shows itself in a notebook, and saves itself as a page."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,10 @@ from PIL import Image
 from whyscan.answer.description import AnswerDescription
 from whyscan.classify.description import Description
 from whyscan.data.survey import Seen, survey
-from whyscan.explain.account import Account
+from whyscan.errors import UnreadableImageError
+from whyscan.explain.account import Account, SimilarCase
 from whyscan.images.read import fetch
+from whyscan.images.reading import Reading
 from whyscan.outputs import check_files, key_of
 from whyscan.report import explanation_wording
 from whyscan.report.spreadsheet import write_csv
@@ -41,19 +44,16 @@ class Explanation(Account):
 
         page, key = Path(file), key_of(Path(file))
         check_files([page, key], self.files, force=force)
-        write_explanation(page, self.model, self, self._case_pictures() if with_images else None)
+        write_explanation(page, self.model, self, self._safe_pictures() if with_images else None)
         rows = [(case.number, case.label, case.question, case.path, case.digest) for case in self.cases]
         write_csv(key, ("case", "label", "question", "path", "sha256"), rows)
 
-    def _case_pictures(self) -> dict[int, Image.Image]:
-        """Of those that are on this computer, but none that may show a name."""
-        cases, reading = [case for case in self.cases if case.path], self.model.reading
-        found = survey([str(case.path) for case in cases], reading, cache=False, text=True)
-        return {
-            case.number: fetch(str(case.path), reading).picture(CASE_SIDE)
-            for case, seen in zip(cases, found, strict=True)
-            if isinstance(seen, Seen) and seen.digest == case.digest and not seen.has_text
-        }
+    def _safe_pictures(self) -> dict[int, Image.Image]:
+        """None that may show a name."""
+        cases = [case for case in self.cases if case.path]
+        found = survey([str(case.path) for case in cases], self.model.reading, cache=False, text=True)
+        safe = [case for case, seen in zip(cases, found, strict=True) if isinstance(seen, Seen) and not seen.has_text]
+        return case_pictures(safe, self.model.reading)
 
     def _repr_html_(self) -> str:
         from whyscan.report.page import explanation_fragment
@@ -62,3 +62,13 @@ class Explanation(Account):
 
     def __repr__(self) -> str:
         return f"<Explanation: {self.text}>"
+
+
+def case_pictures(cases: Iterable[SimilarCase], reading: Reading) -> dict[int, Image.Image]:
+    """Of those that are on this computer, and are as they were in training. They may show burnt-in text."""
+    found = {}
+    for case in cases:
+        with suppress(UnreadableImageError):
+            if case.path and (content := fetch(case.path, reading)).digest == case.digest:
+                found[case.number] = content.picture(CASE_SIDE)
+    return found

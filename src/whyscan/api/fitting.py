@@ -65,7 +65,7 @@ def fit(
         log.warning(
             "Copies of %s have conflicting labels. `whyscan check` lists them.", count(len(conflicts), "training image")
         )
-    recipe.prepare(classes)
+    recipe.prepare(classes)  # to refuse a mistake before the backbone is fetched
     lesson = Lesson.of(recipe, classes, images, Workshop(recipe.backbone, runtime))
     method, task, informants, backbone = lesson.method, lesson.task, lesson.informants, lesson.workshop.backbone
     _say_if_slow(lesson, 1 + again)

@@ -7,6 +7,7 @@ import numpy as np
 
 from whyscan.api.annotating import tick_matrix
 from whyscan.api.informants import Informants
+from whyscan.api.recent import Recent
 from whyscan.api.recipe import VIEW_BUDGETS, Recipe
 from whyscan.api.surveying import Surveyed
 from whyscan.classify.method import Method, Task
@@ -35,7 +36,7 @@ class Workshop:
         self.text, self.towers = TextEncoder(self.backbone), BackboneTowers(self.backbone, self.device)
         self.informants: dict[Informants, Informants] = {}
         self._encoders: dict[Reading, ImageEncoder] = {}
-        self._recent: dict[object, Features] = {}
+        self._recent = Recent[Features](4)  # with either kind of crops, without, and to score
 
     def encoder(self, reading: Reading) -> ImageEncoder:
         if reading not in self._encoders:
@@ -44,11 +45,7 @@ class Workshop:
 
     def encode(self, images: Surveyed, reading: Reading, views: Sequence[View]) -> Features:
         key = reading, *views, *(image.digest for image in images.seen)
-        found = self._recent.pop(key, None) or self.encoder(reading).encode(images.sources, views)
-        self._recent = dict(
-            [*self._recent.items(), (key, found)][-4:]
-        )  # with either kind of crops, without, and to score
-        return found
+        return self._recent.keep(key, self._recent.get(key) or self.encoder(reading).encode(images.sources, views))
 
 
 @dataclass(frozen=True)

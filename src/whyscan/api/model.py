@@ -114,16 +114,18 @@ class Model:
         way = runtime, reading or self.description.reading
         for chunk in in_chunks(self._encoder(*way), sources):
             features, read = chunk.features, [sources[place] for place in chunk.read]
-            rows: Iterator[tuple[Judgement, Sightings, Judgement]] = iter(())
+            rows = []
             if read:
                 features = self._completed(features, read, *way)
                 with self.lock:
-                    rows = iter(list(self._judge(features, [ticks[place] if ticks else {} for place in chunk.read])))
-            own = (features[row : row + 1] if with_features else None for row in range(len(read)))
+                    rows = list(self._judge(features, [ticks[place] if ticks else {} for place in chunk.read]))
+            judged = enumerate(rows)
             for result in chunk.results.values():
-                yield (
-                    result if isinstance(result, UnreadableImageError) else Answer(result.slice, *next(rows), next(own))
-                )
+                if isinstance(result, UnreadableImageError):
+                    yield result
+                else:
+                    row, judgements = next(judged)
+                    yield Answer(result.slice, *judgements, features[row : row + 1] if with_features else None)
 
     def look(self, source: Source, runtime: Runtime, reading: Reading, *, upper: bool = False) -> Look:
         """With `upper`, it has all layers even if this model reads only the lower ones."""

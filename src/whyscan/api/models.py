@@ -1,7 +1,7 @@
 """Opening a model folder of either kind."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from whyscan.api.model import Model
 from whyscan.classify.registry import MethodChoice
@@ -21,10 +21,14 @@ def open_model(
 ) -> "Model | AnswerModel":
     """`method` is needed for one that is not built in, `captions` for a server, and the others for a moved folder."""
     saved = read_model(folder)
-    if saved.description.get("task") != "questions":
+    if not is_answerer(saved.description):
         return Model.load(saved, method, backbone, concept_model, captions)
     if concept_model or captions:
         raise WhyscanError(f"{folder} is an answerer, which has no concepts or captions. Leave those options out.")
     from whyscan.api.answer_model import AnswerModel
 
     return AnswerModel.load(saved, method, backbone)
+
+
+def is_answerer(description: dict[str, Any]) -> bool:
+    return description.get("task") == "questions"

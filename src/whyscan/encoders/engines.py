@@ -51,14 +51,9 @@ class EngineChoice:
         if device not in ("auto", "cpu", *gpus):
             raise WhyscanError(f"PyTorch finds no {device} device on this computer. Use --device cpu.")
         chosen = device if device != "auto" else next(iter(gpus), "cpu")
-        return cls.on(chosen, precision)
-
-    @classmethod
-    def on(cls, device: str, precision: Precision) -> "EngineChoice":
-        """Whether this computer has the device or not."""
-        if precision == "float" or device == "mps":
-            return cls(device, "float32")
-        return cls(device, "int8" if device == "cpu" else "float16")
+        if precision == "float" or chosen == "mps":
+            return cls(chosen, "float32")
+        return cls(chosen, "int8" if chosen == "cpu" else "float16")
 
     @property
     def int8(self) -> bool:

@@ -5,9 +5,8 @@ from typing import Annotated, Any
 
 from fastapi import APIRouter, Depends, File, Form, UploadFile
 
-from whyscan.api.desk.reader import case_pictures
 from whyscan.api.explaining import read_corrections
-from whyscan.api.explanation import Explanation
+from whyscan.api.explanation import Explanation, case_pictures
 from whyscan.api.model import Model
 from whyscan.images.reading import Reading
 from whyscan.web.replies import Json, TheDesk, refusal, render
@@ -72,7 +71,8 @@ def explain(
 
 
 def shown(explanation: Explanation, *, flips: bool) -> str:
-    return render("reading.html", account=explanation, cases=case_pictures(explanation), flips=flips)
+    cases = case_pictures(explanation.cases, explanation.model.reading)
+    return render("reading.html", account=explanation, cases=cases, live=True, flips=flips)
 
 
 def _reply(upload: _Upload, record: dict[str, Any]) -> Json:

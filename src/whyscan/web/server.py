@@ -28,7 +28,7 @@ class Server:
 
     @property
     def address(self) -> str:
-        host, port, token = vars(self.access).values()
+        host, port, token = self.access.host, self.access.port, self.access.token
         name = socket.gethostname() if host in ("0.0.0.0", "::", "") else f"[{host}]" if ":" in host else host
         return f"http://{name}:{port}/" + (f"?token={token}" if token else "")
 

@@ -36,7 +36,7 @@ def start(desk: TheDesk, asked: Teaching) -> Json:
     """Starts a job that encodes the training images. After ticking, /api/train on the same data learns the finding."""
     asked.data.places(desk.workspace)
     work = partial(open_course, desk.workspace, asked.data, check_finding(asked.finding))
-    return started(desk.jobs.start("teach", asked.model_dump(), lambda run: run(work)))
+    return started(desk.jobs.hand_over("teach", asked.model_dump(), work))
 
 
 @router.get("/{id}")

@@ -36,7 +36,7 @@ def check(desk: TheDesk, asked: Checking) -> Json:
     """Starts a job, whose result is what `whyscan check --json` prints."""
     asked.data.places(desk.workspace)
     work = partial(check_data, desk.workspace, asked.data)
-    return started(desk.jobs.start("check", asked.model_dump(), lambda run: run(work)))
+    return started(desk.jobs.hand_over("check", asked.model_dump(), work))
 
 
 @router.post("/train", status_code=202)

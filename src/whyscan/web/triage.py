@@ -40,7 +40,7 @@ def start(desk: TheDesk, asked: Triaging) -> Json:
     folder, name = desk.workspace.path(asked.path), desk.library.choose(asked.model, "classifier")
     desk.library.model(name, "classifier")
     work = partial(run_triage, desk.workspace, name, desk.library.shelved(name), folder)
-    return started(desk.jobs.start("triage", asked.model_dump(), lambda run: run(work)))
+    return started(desk.jobs.hand_over("triage", asked.model_dump(), work))
 
 
 @router.get("/{id}/images")

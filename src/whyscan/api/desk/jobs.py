@@ -48,14 +48,18 @@ class Jobs:
         with self._lock:
             if self.all and self.all[-1].state == "running":
                 raise BusyError(f"Another job ({self.all[-1].kind}) is running. Wait for it, or cancel it.")
-            ended = [job for job in self.all if job.kind != kind or job.state == "done"]
-            old = {job.id for job in [job for job in ended if job.kind == kind][: 1 - KEPT_OF_A_KIND]}
-            self.all = [*(job for job in ended if job.id not in old), job := Job(kind, request)]
+            done = [job for job in self.all if job.kind == kind and job.state == "done"]
+            kept = {job.id for job in done[1 - KEPT_OF_A_KIND :]}
+            self.all = [*(job for job in self.all if job.kind != kind or job.id in kept), job := Job(kind, request)]
             if not (self._worker and self._worker.alive):
                 self._worker = Worker(self._readable)
             self._thread = threading.Thread(target=_follow, args=(job, self._worker, plan), daemon=True)
             self._thread.start()
             return job
+
+    def hand_over(self, kind: Kind, request: dict[str, Any], work: Callable[[], object]) -> Job:
+        """A job that the worker does in one piece."""
+        return self.start(kind, request, lambda run: run(work))
 
     def get(self, id: str) -> Job:
         for job in self.all:

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 from whyscan.api.model import Model
-from whyscan.api.models import open_model
+from whyscan.api.models import is_answerer, open_model
 from whyscan.errors import MissingError, WhyscanError, some
 from whyscan.fence import inside
 from whyscan.model_folder import DESCRIPTION
@@ -56,7 +56,7 @@ class Library:
         tasks = {name: _task(model) for name, model in self._pinned.items()}
         for name, model in self._trained().items():
             with suppress(OSError, ValueError, AttributeError):
-                asked = json.loads((model.folder / DESCRIPTION).read_bytes()).get("task") == "questions"
+                asked = is_answerer(json.loads((model.folder / DESCRIPTION).read_bytes()))
                 tasks[name] = "answerer" if asked else "classifier"
         return [{"name": name, "task": task} for name, task in tasks.items()]
 

@@ -17,11 +17,14 @@ class Pile:
         return len(self._sources)
 
     def __getitem__(self, number: int) -> Source:
+        self.check(number)
+        return self._sources[number]
+
+    def check(self, number: int) -> None:
         if not 0 <= number < len(self):
             raise MissingError(f"There is no image {number}. They are numbered from 0 to {len(self) - 1}.")
         if _stamp(source := self._sources[number]) != self._stamps[number]:
             raise MissingError(f"{name_of(source)} has changed or gone since it was read. Start this job again.")
-        return source
 
 
 def _stamp(source: Source) -> object:

@@ -2,20 +2,20 @@
 
 import threading
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from PIL import Image
 
 from whyscan.api.explaining import corrections, explain_look
-from whyscan.api.explanation import CASE_SIDE, Explanation
+from whyscan.api.explanation import Explanation
 from whyscan.api.model import Model, record_of
+from whyscan.api.recent import Recent
 from whyscan.arrays import Array
 from whyscan.data.wording import check_question
 from whyscan.encoders.features import Features
 from whyscan.encoders.look import Look, Sight
-from whyscan.errors import UnreadableImageError, WhyscanError
+from whyscan.errors import WhyscanError
 from whyscan.images.read import Source, fetch
 from whyscan.images.reading import Reading
 from whyscan.parallel import cores
@@ -32,8 +32,8 @@ Either: TypeAlias = "Model | AnswerModel"
 class Reader:
     def __init__(self, runtime: Runtime) -> None:
         self._runtime, self._find = replace(runtime, cache=False, ray=None), runtime.cache
-        self._turns, self._lock = threading.Semaphore(cores()), threading.Lock()
-        self._recent: dict[object, tuple[Features, Array]] = {}
+        self._turns = threading.Semaphore(cores())
+        self._recent = Recent[tuple[Features, Array]](MOST_REMEMBERED)
 
     def predict(self, model: Model, name: str, image: Source, reading: Reading) -> dict[str, Any]:
         """One item of `predict --json`."""
@@ -51,7 +51,7 @@ class Reader:
         if isinstance(model, Model):
             if question:
                 raise WhyscanError("This model is a classifier, and answers no questions. Choose an answerer.")
-            corrections(model.description, given)
+            corrections(model.description, given)  # to refuse a mistake before any encoding
             with self._turns:
                 look = self._look(model, image, reading)
                 assert isinstance(look, Look)
@@ -79,16 +79,5 @@ class Reader:
         if known := self._recent.get(key):
             return Look(**vars(Sight.of(content, model.description.preprocessing)), features=known[0], patches=known[1])
         if isinstance(look := model.look(image, self._runtime, reading), Look) and look.features.pixels is None:
-            with self._lock:
-                self._recent = dict([*self._recent.items(), (key, (look.features, look.patches))][-MOST_REMEMBERED:])
+            self._recent.keep(key, (look.features, look.patches))
         return look
-
-
-def case_pictures(explanation: Explanation) -> dict[int, Image.Image]:
-    """Of the similar cases that are on this computer. Unlike a saved page, this one may show burnt-in text."""
-    found = {}
-    for case in explanation.cases:
-        with suppress(UnreadableImageError):
-            if case.path and (content := fetch(case.path, explanation.model.reading)).digest == case.digest:
-                found[case.number] = content.picture(CASE_SIDE)
-    return found

@@ -50,7 +50,7 @@ class Course:
 
     def tick(self, number: int, present: bool | None) -> dict[str, Any]:
         """The tick that now counts. One in the user's own table can be overruled, but not taken back."""
-        self.images[number]
+        self.images.check(number)
         self.ledger.write(self.keys[number], self.finding, {True: YES, False: NO, None: ""}[present])
         return self._items([number], self._ticks())[0]
 

@@ -57,7 +57,7 @@ class Triage:
 
     def correct(self, number: int, label: str | None) -> None:
         """Only what a person has chosen goes into the table: a model must not learn from its own guesses."""
-        self.images[number]
+        self.images.check(number)
         if label is not None and label not in self.classes:
             raise WhyscanError(f"The model has no class {label}. Choose from: {some(self.classes, 30)}.")
         if label and self.records[number]["status"] == "unreadable":
