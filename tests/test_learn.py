@@ -10,6 +10,7 @@ from whyscan.classify.contract import made_up_examples
 from whyscan.evaluate.scores import score
 from whyscan.learn.calibration import fit_temperature, probabilities, rarity_offsets
 from whyscan.learn.examples import Examples
+from whyscan.learn.kernel import scores_nearby
 from whyscan.learn.metrics import calibration_error, interval
 from whyscan.learn.ridge import kernel_ridge, linear_ridge
 
@@ -91,3 +92,17 @@ def test_scores_match_scikit_learn():
 def test_calibration_error_weighs_each_bin_by_its_images():
     shares = np.array([[0.9, 0.1]] * 3 + [[0.55, 0.45]])
     assert calibration_error(np.array([0, 0, 1, 0]), shares) == pytest.approx(0.75 * (0.9 - 2 / 3) + 0.25 * 0.45)
+
+
+def test_scores_nearby_are_the_kernels_to_first_order():
+    draw = np.random.default_rng(0)
+    cases, alphas = draw.normal(0, 0.1, (600, 50)), draw.normal(size=(600, 3))
+    steps = np.vstack([np.zeros(50), draw.normal(0, 0.1, (20, 50))])
+
+    def error(size):
+        points = cases[0] / 2 + size * steps
+        exact = rbf_kernel(points, cases, gamma=0.5) @ alphas
+        return np.abs(scores_nearby(points, cases, alphas, 0.5) - exact).max() / np.abs(exact - exact[0]).max()
+
+    assert error(0.1) < 0.02
+    assert error(0.001) < 0.0002

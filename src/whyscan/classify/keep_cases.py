@@ -5,7 +5,7 @@ kernel over them, and similar training cases are the actual evidence. The kernel
 out, leave unexplained. The head is added on top: a kernel fitted to its out-of-fold errors would learn the folds.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, replace
 from itertools import product
 
@@ -20,7 +20,7 @@ from whyscan.knowledge.prompts import prompt_words
 from whyscan.learn.calibration import calibrate
 from whyscan.learn.cost import Job, Work, ridge_products
 from whyscan.learn.examples import Examples, balanced
-from whyscan.learn.kernel import Layers, Space, kernel_blocks, kernel_scores
+from whyscan.learn.kernel import Layers, Space, kernel_blocks, kernel_scores, scores_nearby
 
 LAYERS: Sequence[Layers] = ("middle", "means", "all", "top")  # the first suits scans, and the second photographs
 UNVALIDATED_LAYERS: Sequence[Layers] = ("all",)
@@ -97,10 +97,22 @@ class KeepCases(Keep, frozen=True):
         return weights | {"case_points": cases, "case_lengths": np.einsum("ij,ij->i", cases, cases)}
 
     def score(self, weights: Weights, task: Task, features: Features) -> Array:
-        scores = kernel_scores(_likeness(weights, features, task.device), weights["case_alphas"])
-        if (present := self._present(features)).size:
-            scores += (present - weights["concept_mean"]) @ weights["concept_terms"]
-        return scores + self._by_head(weights, task, features)
+        by_cases = kernel_scores(_likeness(weights, features, task.device), weights["case_alphas"])
+        return by_cases + self._by_concepts(weights, features) + self._by_head(weights, task, features)
+
+    def around(self, weights: Weights, task: Task, features: Features) -> Callable[[Features], Array]:
+        kernel = (
+            weights["case_points"],
+            weights["case_alphas"],
+            float(weights["sharpness"]),
+            weights.get("case_lengths"),
+        )
+
+        def score(rows: Features) -> Array:
+            by_cases = scores_nearby(_placed(weights, rows), *kernel)
+            return by_cases + self._by_concepts(weights, rows) + self._by_head(weights, task, rows)
+
+        return score
 
     def parts(self, weights: Weights, task: Task, features: Features) -> Parts:
         """The terms of `score`. A training image's views count as one case."""
@@ -136,6 +148,10 @@ class KeepCases(Keep, frozen=True):
 
     def needs_captions(self, weights: Weights | None) -> bool:
         return self.knowledge and self.head_weight != 0 and (weights is None or "head_scale" in weights)
+
+    def _by_concepts(self, weights: Weights, features: Features) -> Array | float:
+        present = self._present(features)
+        return (present - weights["concept_mean"]) @ weights["concept_terms"] if present.size else 0.0
 
     def _by_head(self, weights: Weights, task: Task, features: Features) -> Array:
         if "head_scale" not in weights:
@@ -177,12 +193,13 @@ class KeepCases(Keep, frozen=True):
         return trained.weights | {"head_mean": mean, "head_scale": np.array(scale)}, scale * (logits - mean)
 
 
+def _placed(weights: Weights, features: Features) -> Array:
+    return Space(weights["space_mean"], weights["space_scale"]).place(features)
+
+
 def _likeness(weights: Weights, features: Features, device: str = "cpu") -> Iterator[Array]:
-    points, sharpness = (
-        Space(weights["space_mean"], weights["space_scale"]).place(features),
-        float(weights["sharpness"]),
-    )
-    return kernel_blocks(points, weights["case_points"], sharpness, device, weights.get("case_lengths"))
+    cases, sharpness = weights["case_points"], float(weights["sharpness"])
+    return kernel_blocks(_placed(weights, features), cases, sharpness, device, weights.get("case_lengths"))
 
 
 def _centred(logits: Array) -> Array:

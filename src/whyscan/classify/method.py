@@ -128,7 +128,7 @@ class Method(BaseModel, ABC, frozen=True, extra="forbid", allow_inf_nan=False):
         return []
 
     def around(self, weights: Weights, task: Task, features: Features) -> Callable[[Features], Array]:
-        """`score`, for hundreds of rows close to this one: its heat map. A slow method holds its slow part still."""
+        """`score`, for this image's heat map: hundreds of rows close to the first. A slow method takes a short cut."""
         return partial(self.score, weights, task)
 
     def work(self, job: Job) -> Work:

@@ -43,8 +43,10 @@ class Heat:
         left, top, right, bottom = (edge * length for edge, length in zip(self.box, size * 2, strict=True))
         left, top, right, bottom = int(left), int(top), math.ceil(right - 1e-6), math.ceil(bottom - 1e-6)
         whole = np.zeros(size[::-1], np.float32)
-        inner = Image.fromarray(self.grid).resize((right - left, bottom - top), Image.Resampling.BICUBIC)
-        whole[top:bottom, left:right] = inner
+        side = len(self.grid)
+        np.matmul(
+            _stretch(side, bottom - top) @ self.grid, _stretch(side, right - left).T, out=whole[top:bottom, left:right]
+        )
         return whole
 
     @property
@@ -83,6 +85,11 @@ def patch_effects(reference: Weights, look: Look, usual: Array, score: Callable[
         swapped = replace(swapped, regions=((own.regions + reference["regions"]) / 2 - steps).astype(np.float32))
     scores = score(swapped)
     return scores[0] - scores[1:]
+
+
+def _stretch(side: int, length: int) -> Array:
+    """(length, side): bicubic resizing along one axis, as a matrix."""
+    return np.asarray(Image.fromarray(np.eye(side, dtype=np.float32)).resize((side, length), Image.Resampling.BICUBIC))
 
 
 def _detail(seen: Image.Image, side: int) -> Array:

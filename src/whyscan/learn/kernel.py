@@ -65,6 +65,18 @@ def kernel_scores(blocks: Iterator[Array], alphas: Array) -> Array:
     return reduce(np.add, (block @ alphas[n : n + CASES_AT_ONCE] for block, n in zip(blocks, starts, strict=True)))
 
 
+def scores_nearby(points: Array, cases: Array, alphas: Array, sharpness: float, lengths: Array | None = None) -> Array:
+    """`kernel_scores` of points that lie close to the first, for the cost of one.
+
+    `k(x, x_i)` is `exp(-s |x|^2) exp(2 s x.x_i) exp(-s |x_i|^2)`. Only its middle factor is taken to first order.
+    """
+    points = points.astype(float)
+    terms = np.hstack(list(kernel_blocks(points[:1], cases, sharpness, lengths=lengths))) * alphas.T
+    squares = np.einsum("ij,ij->i", points, points)
+    rises = 2 * sharpness * (points - points[0]) @ (terms @ cases).T
+    return np.exp(sharpness * (squares[0] - squares))[:, None] * (terms.sum(axis=1) + rises)
+
+
 def kernel_blocks(
     points: Array, cases: Array, sharpness: float, device: str = "cpu", lengths: Array | None = None
 ) -> Iterator[Array]:
