@@ -22,7 +22,7 @@ from whyscan.parallel import numpy_on_one_thread
 from whyscan.settings import Runtime
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
-from served import served
+from served import Served, served
 
 BAD = (b"", b"<html>", b"no picture")
 
@@ -31,6 +31,14 @@ def milliseconds(work: Callable[..., object], *arguments: object) -> float:
     start = time.perf_counter()
     work(*arguments)
     return 1000 * (time.perf_counter() - start)
+
+
+def retraining(server: Served, images: Path) -> None:
+    """The first training encodes, and the second finds all in the cache."""
+    for name in ("Training", "Training again, with its report"):
+        start = time.perf_counter()
+        server.done("train", data={"path": str(images)})
+        row(name, f"{time.perf_counter() - start:.1f} s")
 
 
 def main() -> None:
@@ -83,6 +91,7 @@ def main() -> None:
         for name, taken in zip(("page", "prediction"), zip(*times, strict=True), strict=True):
             row(f"A {name} during training", f"{median(taken):.0f} ms", f"at worst {max(taken):.0f} of {len(taken)}")
         row("Cancelling", f"{milliseconds(server.delete, '/api/jobs/' + job['id']):.0f} ms")
+        retraining(server, images)
 
 
 if __name__ == "__main__":

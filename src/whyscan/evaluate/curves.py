@@ -40,9 +40,8 @@ def embedding(judged: Sequence[Judged], labels: Array, seed: int) -> tuple[Array
     features = stacked([part.features[np.isin(part.rows, rows[wanted])] for part in judged])
     if len(np.unique(features.layers[:, 0], axis=0)) < FEWEST_POINTS:
         return None
-    points = Space.fit(features, "all" if all(part.head.reads_upper_layers for part in judged) else "middle").place(
-        features
-    )
+    upper = all(part.head.reads_upper_layers for part in judged)
+    points = Space.fit(features, "all" if upper else "middle").place(features)
     points = PCA(min(50, *points.shape), random_state=seed).fit_transform(points)
     mapped = TSNE(perplexity=min(30, (len(points) - 1) / 3), max_iter=500, random_state=seed).fit_transform(points)
     return rows[np.sort(wanted)], mapped
