@@ -14,6 +14,11 @@ from measure import hardware, row, whyscan
 
 KINDS = {"Chest X-rays": "pneumonia", "Brain MRI": "brain", "Photographs": "caltech101"}
 OF_EACH_KIND = 50
+SAMPLES = {
+    "pneumonia": ("--shots", 16),
+    "brain": ("--shots", 16),
+    "caltech101": ("--shots", 4, "--option", "views=2", "--limit", 600),
+}
 
 
 def cosines(data: Path, scratch: Path) -> None:
@@ -48,6 +53,17 @@ def decisions(brain: Path, scratch: Path) -> None:
     row("Largest change alone and renamed, in the 10 least sure images", f"{max(changes):.1e}")
 
 
+def accuracies(data: Path) -> None:
+    """Trained and scored in each engine, on few images, since float is slow."""
+    found = []
+    for kind, name in KINDS.items():
+        options = ["--methods", "keep-cases", "--seeds", 1, "--device", "cpu", "--json", *SAMPLES[name]]
+        runs = (whyscan("compare", data / name, *options, "--precision", precision) for precision in ("auto", "float"))
+        found.append([100 * run.json[0]["accuracy"] for run in runs])
+        row(f"{kind}: accuracy in int8 and in float", *(f"{one:.1f}" for one in found[-1]))
+    row("All three: mean accuracy", *(f"{one:.1f}" for one in np.mean(found, axis=0)))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
@@ -56,6 +72,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         cosines(data, Path(scratch))
         decisions(data / "brain", Path(scratch))
+    accuracies(data)
 
 
 if __name__ == "__main__":
