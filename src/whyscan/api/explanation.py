@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from PIL import Image
 
 from whyscan.answer.description import AnswerDescription
 from whyscan.classify.description import Description
-from whyscan.data.survey import Seen, survey
+from whyscan.data.survey import safe_to_show
 from whyscan.errors import UnreadableImageError
 from whyscan.explain.account import Account, SimilarCase
 from whyscan.images.read import fetch
@@ -51,9 +52,8 @@ class Explanation(Account):
     def _safe_pictures(self) -> dict[int, Image.Image]:
         """None that may show a name."""
         cases = [case for case in self.cases if case.path]
-        found = survey([str(case.path) for case in cases], self.model.reading, cache=False, text=True)
-        safe = [case for case, seen in zip(cases, found, strict=True) if isinstance(seen, Seen) and not seen.has_text]
-        return case_pictures(safe, self.model.reading)
+        safe = safe_to_show([str(case.path) for case in cases], self.model.reading, cache=False)
+        return case_pictures(compress(cases, safe), self.model.reading)
 
     def _repr_html_(self) -> str:
         from whyscan.report.page import explanation_fragment

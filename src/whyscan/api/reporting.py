@@ -1,6 +1,7 @@
 """A model and its evaluation to a saved report, with the key to its case numbers."""
 
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -8,7 +9,7 @@ import numpy as np
 
 from whyscan.api.explaining import heat_between
 from whyscan.api.model import Model
-from whyscan.data.survey import Seen, survey
+from whyscan.data.survey import safe_to_show
 from whyscan.evaluate.answers import HELD_OUT, AnswerEvaluation
 from whyscan.evaluate.evaluation import Evaluation
 from whyscan.outputs import key_of
@@ -32,7 +33,7 @@ def save_report(
     *,
     with_images: bool = False,
 ) -> None:
-    rows = _safe_to_show(evaluation, runtime) if with_images else []
+    rows = _safe_rows(evaluation, runtime) if with_images else []
     write_page(output, report_with(rows, model, evaluation, provenance, runtime))
     write_csv(key_of(output), ("case", "path"), enumerate((str(case.source) for case in evaluation.cases), 1))
 
@@ -56,13 +57,10 @@ def report_with(
     return report_page(model.description, evaluation, provenance, shown)
 
 
-def _safe_to_show(evaluation: Evaluation | AnswerEvaluation, runtime: Runtime) -> list[int]:
+def _safe_rows(evaluation: Evaluation | AnswerEvaluation, runtime: Runtime) -> list[int]:
     """The hardest cases, but none whose picture may show a name."""
     sources = [evaluation.cases[row].source for row in evaluation.hardest]
-    found = survey(sources, evaluation.reading, cache=runtime.cache, text=True)
-    return [
-        row for row, seen in zip(evaluation.hardest, found, strict=True) if isinstance(seen, Seen) and not seen.has_text
-    ]
+    return list(compress(evaluation.hardest, safe_to_show(sources, evaluation.reading, cache=runtime.cache)))
 
 
 def _classified(model: Model, evaluation: Evaluation, row: int, runtime: Runtime) -> Shown:

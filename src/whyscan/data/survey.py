@@ -49,6 +49,11 @@ def survey(
     return list(track(work(sources), "Reading images", len(sources)))
 
 
+def safe_to_show(sources: Sequence[Source], reading: Reading, *, cache: bool) -> list[bool]:
+    """For each: whether it can be read, and has no burnt-in text, which may be a name."""
+    return [isinstance(seen, Seen) and not seen.has_text for seen in survey(sources, reading, cache=cache, text=True)]
+
+
 def _surveyed(
     sources: Sequence[Source], reading: Reading, cache: bool, text: bool
 ) -> Iterator[Seen | UnreadableImageError]:
