@@ -1,4 +1,4 @@
-"""Stand-ins on this computer for an OpenAI-compatible server and for PubMed."""
+"""Stand-ins on this computer for an OpenAI-compatible server, for PubMed and for a model hub."""
 
 import json
 import threading
@@ -46,7 +46,7 @@ def serving(answer):
                 self.end_headers()
                 self.wfile.write(data)
 
-        do_GET = do_POST
+        do_GET = do_HEAD = do_POST
 
         def log_message(self, *_):
             pass

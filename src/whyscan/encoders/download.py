@@ -9,6 +9,7 @@ from pathlib import Path, PureWindowsPath
 from whyscan.errors import WhyscanError
 from whyscan.progress import log
 
+LONGEST_WAIT = 24 * 3600  # seconds
 SETTINGS_FILES = ["*.json", "*.txt", "*.model", "*.jinja"]
 # The second is for older checkpoints, such as OpenAI's CLIP. transformers reads tensors from it and runs no code.
 WEIGHT_FILES = ("model*.safetensors", "pytorch_model*.bin")
@@ -108,13 +109,16 @@ def weight_files(folder: Path, kind: Kind = BACKBONE) -> list[Path]:
 
 
 def _from_hub(name: str, revision: str | None, kind: Kind) -> Path:
-    from huggingface_hub import snapshot_download, try_to_load_from_cache
+    from huggingface_hub import constants, snapshot_download, try_to_load_from_cache
 
     with suppress(ValueError):  # not a valid name: the download says so
         config = try_to_load_from_cache(name, kind.settings, revision=revision)
         if isinstance(config, str) and _is_complete(Path(config).parent, kind):
             _check_family(Path(config).parent, name, kind)
             return Path(config).parent
+
+    # Behind a mirror, HF_HUB_ETAG_TIMEOUT can be set to years. Beyond 24 days it overflows the wait for a connection.
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_WAIT)
 
     def download(patterns: list[str]) -> Path:
         try:
