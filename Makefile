@@ -1,5 +1,5 @@
-# `make demo` and `make test` each set up .venv first. On Windows, see the README for the same steps by hand.
-PYTHON ?= python3
+# `make demo` and `make test` each set up .venv first.
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 
 .PHONY: demo test
@@ -15,10 +15,10 @@ test: .venv/ready
 	OMP_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist loadfile
 
 # PyPI's PyTorch for Linux brings gigabytes of CUDA, so without an NVIDIA driver the CPU build goes in first.
-.venv/ready: pyproject.toml
-	$(PYTHON) -m venv .venv
+.venv/ready: pyproject.toml .python-version
+	$(PYTHON) -m venv --clear .venv
 	if [ "$$(uname)" = Linux ] && ! nvidia-smi >/dev/null 2>&1; then \
-		$(BIN)/pip install -q --no-deps --retries 1 torch==2.13.0 --extra-index-url https://download.pytorch.org/whl/cpu; \
+		$(BIN)/pip install -q --no-deps --retries 1 torch --extra-index-url https://download.pytorch.org/whl/cpu; \
 	fi
 	$(BIN)/pip install -q --no-compile -e '.[dev]'
 	$(BIN)/python -W ignore -m compileall -qq -j 0 .venv/lib src || true  # pip would do this on one core

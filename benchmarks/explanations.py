@@ -53,7 +53,7 @@ def faithfulness(model: whyscan.Classifier, peer: GradCam, pictures: list[Image.
     }
     row("Blurred", "Fall in the score", "Standard error", "Share of the score")
     for name, own in maps.items():
-        changed = list(map(blurred, pictures, own))
+        changed = list(map(blurred, pictures, own, strict=True))
         falls = before - gaps(np.log(model.predict_proba(changed)), pairs)
         row(name, f"{falls.mean():.2f}", f"{falls.std() / len(falls) ** 0.5:.2f}", f"{falls.sum() / before.sum():.0%}")
     pairs = np.argsort(-peer.logits(pictures))[:, :2]

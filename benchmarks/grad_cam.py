@@ -18,7 +18,7 @@ class GradCam:
     def __init__(self, paths: list, labels: list[str]) -> None:
         backbone = Backbone.open(DEFAULT_BACKBONE)
         self.encoder, self.prepare = open_encoder(backbone, Runtime(), AS_SAVED), backbone.facts.preprocessing
-        probe = LogisticRegression(C=100, max_iter=1000).fit(self.encoder.encode(paths).pooled, labels)
+        probe = LogisticRegression(alpha=0.01, max_iter=1000).fit(self.encoder.encode(paths).pooled, labels)
         first = int(len(probe.classes_) == 2)
         self.weight, self.bias = np.pad(probe.coef_, ((first, 0), (0, 0))), np.pad(probe.intercept_, (first, 0))
         self.tower = load_model(backbone.folder).vision_model

@@ -1,13 +1,13 @@
 """The arrays that pass between layers."""
 
 from importlib import import_module
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Weights: TypeAlias = dict[str, Array]
+type Array = NDArray[Any]
+type Weights = dict[str, Array]
 
 
 def library(device: str) -> Any:

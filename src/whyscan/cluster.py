@@ -7,15 +7,13 @@ import secrets
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 from unittest.mock import patch
 
 from whyscan.errors import WhyscanError
 from whyscan.parallel import cores, use_cores
 
-T = TypeVar("T")
-R = TypeVar("R")
-Setup: TypeAlias = Callable[[], Callable[[Sequence[T]], Iterable[R]]]
+type Setup[T, R] = Callable[[], Callable[[Sequence[T]], Iterable[R]]]
 """Runs once in each worker, and gives the function that does a part of the work."""
 
 LOCAL = "local"
@@ -25,7 +23,7 @@ PARTS_FOR_A_WORKER = 16
 _joined: list[str] = []
 
 
-def spread(address: str, setup: Setup[T, R], items: Sequence[T], *, gpus: bool = False) -> Iterator[R]:
+def spread[T, R](address: str, setup: Setup[T, R], items: Sequence[T], *, gpus: bool = False) -> Iterator[R]:
     """A worker has one core or, with `gpus`, one GPU and its share of the cores."""
     ray = connect(address)
     found = ray.cluster_resources()

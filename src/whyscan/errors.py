@@ -34,7 +34,7 @@ class UnreadableImageError(WhyscanError):
     def __str__(self) -> str:
         return f"{self.name}: {self.cause}"
 
-    def kept(self) -> "UnreadableImageError":
+    def kept(self) -> UnreadableImageError:
         """A copy to hold on to. This one's traceback holds the whole file."""
         return UnreadableImageError(self.name, self.cause)
 
@@ -53,7 +53,7 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("s") else "s")
 
 
-def first_problem(error: "ValidationError | RequestValidationError") -> str:
+def first_problem(error: ValidationError | RequestValidationError) -> str:
     """pydantic's first complaint, on one line."""
     problem = error.errors()[0]
     place = ".".join(str(part) for part in problem["loc"])

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -22,8 +22,6 @@ FORMAT = 2
 DESCRIPTION, WEIGHTS, CARD = "model.json", "weights.safetensors", "README.md"
 # What a file manager leaves in any folder that it has shown.
 LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
-
-D = TypeVar("D", bound=BaseModel)
 
 
 class Part(BaseModel, frozen=True, allow_inf_nan=False):
@@ -46,7 +44,7 @@ class Saved:
     description: dict[str, Any]
     weights: Weights
 
-    def described(self, kind: type[D]) -> D:
+    def described[D: BaseModel](self, kind: type[D]) -> D:
         try:
             return kind.model_validate(self.description)
         except ValidationError as error:

@@ -7,10 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, TypeVar
-
-T = TypeVar("T")
-R = TypeVar("R")
+from typing import Any
 
 MOST_THREADS = 16
 
@@ -56,7 +53,7 @@ def _thread_pools() -> Any:
     return ThreadpoolController()
 
 
-def in_threads(work: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
+def in_threads[T, R](work: Callable[[T], R], items: Iterable[T], threads: int | None = None) -> Iterator[R]:
     """Like `map`. `Executor.map` would take all of `items` at once."""
     threads = threads or cores()
     pool = ThreadPoolExecutor(threads)

@@ -5,15 +5,12 @@ import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
-from typing import TypeAlias, TypeVar
 
 from tqdm import tqdm
 
-T = TypeVar("T")
-
 log = logging.getLogger("whyscan")
 
-Watcher: TypeAlias = Callable[[str, int, int | None], None]
+type Watcher = Callable[[str, int, int | None], None]
 """Is told what is being done, how many items are finished, and of how many."""
 
 _watcher: Watcher | None = None
@@ -43,7 +40,7 @@ def each_message_once() -> Iterator[None]:
         log.removeFilter(is_new)
 
 
-def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
+def track[T](items: Iterable[T], doing: str, total: int | None = None) -> Iterator[T]:
     """Yield `items` under a bar with the time left. Work that ends within a second shows none."""
     if _watcher:
         yield from _watched(_watcher, items, doing, len(items) if isinstance(items, Sized) else total)
@@ -64,7 +61,7 @@ def track(items: Iterable[T], doing: str, total: int | None = None) -> Iterator[
     )
 
 
-def _watched(watcher: Watcher, items: Iterable[T], doing: str, total: int | None) -> Iterator[T]:
+def _watched[T](watcher: Watcher, items: Iterable[T], doing: str, total: int | None) -> Iterator[T]:
     """A watcher has one bar, so work inside other work is not told."""
     if not _telling.acquire(blocking=False):
         yield from items

@@ -6,7 +6,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import platformdirs
 
@@ -22,9 +22,10 @@ CACHE_GIGABYTES = 10
 STARTED = time.time()
 NOT_A_DEVICE = "whyscan is a research tool, not a medical device."
 
-Device: TypeAlias = Literal["auto", "cpu", "cuda", "mps"]
-Precision: TypeAlias = Literal["auto", "float"]
-Preset: TypeAlias = Literal["default", "thorough", "paper"]
+# Not `type` statements, since their values are read when the program runs.
+Device = Literal["auto", "cpu", "cuda", "mps"]
+Precision = Literal["auto", "float"]
+Preset = Literal["default", "thorough", "paper"]
 
 
 @dataclass(frozen=True)

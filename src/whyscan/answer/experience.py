@@ -55,7 +55,7 @@ class Experience:
     labels: Array
 
     @classmethod
-    def of(cls, questions: Questions, answers: Sequence[str]) -> "Experience":
+    def of(cls, questions: Questions, answers: Sequence[str]) -> Experience:
         """From training rows alone: a test answer never enters the vocabulary."""
         keys = [answer_key(answer) for answer in answers]
         spellings: dict[str, Counter[str]] = defaultdict(Counter)
@@ -73,7 +73,7 @@ class Experience:
         )
 
     @classmethod
-    def unpack(cls, answers: Sequence[str], weights: Weights) -> "Experience":
+    def unpack(cls, answers: Sequence[str], weights: Weights) -> Experience:
         texts, digests = (json.loads(to_text(weights[name])) for name in ("texts", "digests"))
         rows = (weights[name] for name in ("sentence", "image", "labels"))
         return cls(answers, texts, weights["vectors"].astype(np.float32), digests, *rows)

@@ -60,14 +60,14 @@ class Head:
     familiarity: Weights = field(default_factory=dict)
 
     @classmethod
-    def fit(cls, method: AnswerMethod, task: Task, questions: Questions, answers: Sequence[str]) -> "Head":
+    def fit(cls, method: AnswerMethod, task: Task, questions: Questions, answers: Sequence[str]) -> Head:
         experience = Experience.of(questions, answers)
         weights = method.fit(task, questions, experience.labels, experience.answers)
         if not all(np.isfinite(values).all() for values in weights.values()):
             raise WhyscanError("Training gave values that are not numbers. Give a lower --option rate=R.")
         return cls(method, experience, weights, task.device)
 
-    def knowing(self, questions: Questions, groups: Array, seed: int) -> "Head":
+    def knowing(self, questions: Questions, groups: Array, seed: int) -> Head:
         """Able to tell unfamiliar images. `groups` is for each of the training `questions`."""
         of_images = groups[np.unique(questions.image, return_index=True)[1]]
         return replace(self, familiarity=fit_familiarity(self.scorer.features(questions), of_images, seed))
@@ -81,7 +81,7 @@ class Head:
                 rankings = [replace(ranking, support=own) for ranking, own in zip(rankings, cases, strict=True)]
             if self.familiarity:
                 distances = distances_to_kept(self.familiarity, self.scorer.features(part))[part.image]
-                rankings = list(map(self._with_strangeness, rankings, distances))
+                rankings = list(map(self._with_strangeness, rankings, distances, strict=True))
             found += rankings
         return found
 
@@ -143,7 +143,9 @@ class Head:
         return ranking if usual else replace(ranking, strange="unfamiliar pair")
 
     def _ranked(self, questions: Questions, scores: Array, unsupported: float) -> list[Ranking]:
-        choices = list(map(self.experience.choices, questions.sentences.texts, questions.sentences.vectors))
+        choices = list(
+            map(self.experience.choices, questions.sentences.texts, questions.sentences.vectors, strict=True)
+        )
         rows = zip(questions.sentence, scores, strict=True)
         return [self._ranking(choices[index], row, unsupported) for index, row in rows]
 

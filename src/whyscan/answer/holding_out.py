@@ -73,7 +73,7 @@ def _choose(variants: Sequence[AnswerMethod], tried: list[list[Tried]]) -> tuple
     """The variant under which the true answers are most probable, and its temperatures."""
     if not tried[0]:
         return 0, None
-    found = list(map(calibrate, variants, tried))
+    found = list(map(calibrate, variants, tried, strict=True))
     best = int(np.argmax([fit for _, fit in found]))
     return best, found[best][0]
 

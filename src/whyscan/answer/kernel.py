@@ -25,13 +25,13 @@ class Pairs:
     question: Array
     image: Array
 
-    def __getitem__(self, rows: Array) -> "Pairs":
+    def __getitem__(self, rows: Array) -> Pairs:
         questions, question = np.unique(self.question[rows], return_inverse=True)
         images, image = np.unique(self.image[rows], return_inverse=True)
         # In float64: the coefficients are large and mostly cancel, so rounding, which depends on the batch, would show.
         return Pairs(self.questions[questions].astype(float), self.images[images].astype(float), question, image)
 
-    def kernel(self, others: "Pairs") -> Array:
+    def kernel(self, others: Pairs) -> Array:
         alike = np.exp(-squared_distances(self.questions, others.questions))[np.ix_(self.question, others.question)]
         alike *= np.exp(-squared_distances(self.images, others.images))[np.ix_(self.image, others.image)]
         return alike

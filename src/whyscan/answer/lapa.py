@@ -85,20 +85,20 @@ class Lapa(AnswerMethod, Architecture, frozen=True):
         steps = max(FEWEST_STEPS, min(EPOCHS * epoch, USUAL_STEPS), FEWEST_EPOCHS * epoch)
         return Schedule(self.rate, self.steps or steps, batch)
 
-    def _network(self, weights: Weights, knowledge: "Knowledge") -> "FrozenLapa":
+    def _network(self, weights: Weights, knowledge: Knowledge) -> FrozenLapa:
         from whyscan.answer.network.frozen import FrozenLapa
 
         return FrozenLapa(
             self, knowledge, len(weights["space.mean"]), weights["regions.mean"].shape, self.image_dropout
         )
 
-    def _inputs(self, weights: Weights, questions: Questions) -> Callable[[Array], tuple["Tensor", ...]]:
+    def _inputs(self, weights: Weights, questions: Questions) -> Callable[[Array], tuple[Tensor, ...]]:
         import torch
 
         whole = ImageSpace(**part("space", weights)).standard(questions.features)
         regions = (questions.features.coarse(self.grid) - weights["regions.mean"]) / weights["regions.spread"]
 
-        def batch(rows: Array) -> tuple["Tensor", ...]:
+        def batch(rows: Array) -> tuple[Tensor, ...]:
             tokens = [questions.sentences.tokens[index] for index in questions.sentence[rows]]
             lengths = np.array([len(each) for each in tokens])
             real = np.arange(lengths.max()) < lengths[:, None]
@@ -110,13 +110,13 @@ class Lapa(AnswerMethod, Architecture, frozen=True):
         return batch
 
     def _train(
-        self, network: "FrozenLapa", inputs: Callable[[Array], tuple["Tensor", ...]], labels: Array, seed: int
+        self, network: FrozenLapa, inputs: Callable[[Array], tuple[Tensor, ...]], labels: Array, seed: int
     ) -> None:
         import torch
 
         schedule = self._schedule(len(labels))
 
-        def loss(rows: Array) -> "Tensor":
+        def loss(rows: Array) -> Tensor:
             return network.lapa.loss(network(*inputs(rows)), torch.from_numpy(labels[rows]))
 
         train(loss, AdamW([(network.parameters(), 1)], DECAY), schedule.epochs(len(labels), seed), schedule)
@@ -124,8 +124,8 @@ class Lapa(AnswerMethod, Architecture, frozen=True):
 
 @dataclass(frozen=True)
 class _Networks(Scorer):
-    ready: list[tuple["FrozenLapa", "Prepared"]]
-    inputs: Callable[[Questions], Callable[[Array], tuple["Tensor", ...]]]
+    ready: list[tuple[FrozenLapa, Prepared]]
+    inputs: Callable[[Questions], Callable[[Array], tuple[Tensor, ...]]]
 
     def __call__(self, questions: Questions) -> Array:
         return np.mean([output.logits.numpy() for output in self._outputs(questions)], axis=0)
@@ -136,7 +136,7 @@ class _Networks(Scorer):
         shares = [own[0].numpy() for own in found if own is not None]
         return np.mean(shares, axis=0) if shares else None
 
-    def _outputs(self, questions: Questions) -> list["Output"]:
+    def _outputs(self, questions: Questions) -> list[Output]:
         import torch
 
         with torch.inference_mode():

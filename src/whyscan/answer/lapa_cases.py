@@ -34,7 +34,7 @@ class LapaCases(Lapa, frozen=True):
         head = super().fit(task, questions, labels, answers) if self.head_weight != 0 else under("space", vars(space))
         return head | under("cases", cases)
 
-    def scorer(self, weights: Weights, device: str) -> "CaseScorer":
+    def scorer(self, weights: Weights, device: str) -> CaseScorer:
         return CaseScorer(weights, super().scorer(weights, device) if self.head_weight else None, self.head_weight or 0)
 
     def multiplications(self, questions: int) -> float:

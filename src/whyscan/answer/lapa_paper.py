@@ -56,7 +56,7 @@ class LapaPaper(AnswerMethod, Architecture, frozen=True):
             network = TunedLapa(self, Knowledge.encode(text, answers, task.graph), swin, text.model).train()
             schedule = Schedule(self.rate, self._steps(len(labels)), self.batch)
 
-            def loss(placed: "torch.nn.Module", rows: Array) -> "Tensor":
+            def loss(placed: torch.nn.Module, rows: Array) -> Tensor:
                 device = network.lapa.answers.device
                 inputs = tensors(questions[rows], task.preprocessing, text, device)
                 return network.lapa.loss(placed(*inputs), torch.from_numpy(labels[rows]).to(device))

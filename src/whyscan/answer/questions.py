@@ -26,7 +26,7 @@ class Questions:
     @classmethod
     def encode(
         cls, images: Features | Array, image: Sequence[int] | Array, texts: Sequence[str], text: TextModel
-    ) -> "Questions":
+    ) -> Questions:
         plain, first, sentence = np.unique(np.array([*map(plain_question, texts)], object), True, True)
         sentences = replace(text(plain.tolist()), texts=[" ".join(texts[row].split()) for row in first])
         return cls(images, sentences, np.array(image), sentence)
@@ -34,7 +34,7 @@ class Questions:
     def __len__(self) -> int:
         return len(self.image)
 
-    def __getitem__(self, rows: Array | slice) -> "Questions":
+    def __getitem__(self, rows: Array | slice) -> Questions:
         """Without the images and wordings that only other rows use."""
         images, image = np.unique(self.image[rows], return_inverse=True)
         kept, sentence = np.unique(self.sentence[rows], return_inverse=True)

@@ -19,7 +19,7 @@ class ImageSpace:
     """Times `standard`, it puts two random images at a squared distance of 1."""
 
     @classmethod
-    def fit(cls, features: Features) -> "ImageSpace":
+    def fit(cls, features: Features) -> ImageSpace:
         means, spreads, weights = [], [], []
         for share, pieces in zip(SHARES, _parts(features), strict=True):
             for piece in pieces:

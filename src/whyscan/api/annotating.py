@@ -99,4 +99,4 @@ def annotated_dataset(model: Description, file: Path | None, dataset: Dataset, r
     if file is None:
         return dataset
     ticks = ticks_for(model, file, [case.source for case in dataset.cases], reading, images_folder(dataset))
-    return replace(dataset, cases=list(map(with_ticks, dataset.cases, ticks)))
+    return replace(dataset, cases=list(map(with_ticks, dataset.cases, ticks, strict=True)))

@@ -56,7 +56,7 @@ class AnswerModel:
         """For threads that share it."""
 
     @classmethod
-    def load(cls, saved: Saved, method: object = None, backbone: str | None = None) -> "AnswerModel":
+    def load(cls, saved: Saved, method: object = None, backbone: str | None = None) -> AnswerModel:
         """`backbone` is needed where its folder has moved."""
         said = saved.described(AnswerDescription)
         if method not in (None, said.method):
@@ -150,7 +150,7 @@ def reply_of(head: Head, ranking: Ranking, *, find: bool = False) -> Reply:
         status_for(reason := head.reason(ranking)),
         ranking.answers[0],
         chances[0],
-        tuple(map(Alternative, ranking.answers[1 : 1 + MOST_ALTERNATIVES], chances[1:])),
+        tuple(map(Alternative, ranking.answers[1 : 1 + MOST_ALTERNATIVES], chances[1:], strict=False)),
         tuple(support),
         known.texts[ranking.standing.nearest],
         reason,

@@ -38,7 +38,7 @@ class Choices:
     captions: str | None = None
     graph: Path | None = None
 
-    def recipe(self, dataset: Dataset, reading: Reading) -> "Recipe | AnswerRecipe":
+    def recipe(self, dataset: Dataset, reading: Reading) -> Recipe | AnswerRecipe:
         held, others = ("questions", FOR_CLASSES) if dataset.has_questions else ("classes", FOR_QUESTIONS)
         for name in filter(vars(self).get, others):
             raise WhyscanError(
@@ -61,8 +61,8 @@ class Choices:
 
 
 def train_either(
-    dataset: Dataset, recipe: "Recipe | AnswerRecipe", selection: Selection, runtime: Runtime, *, score_test: bool
-) -> "Outcome | AnswerOutcome":
+    dataset: Dataset, recipe: Recipe | AnswerRecipe, selection: Selection, runtime: Runtime, *, score_test: bool
+) -> Outcome | AnswerOutcome:
     if isinstance(recipe, Recipe):
         return train(dataset, recipe, selection, runtime, score_test=score_test)
     from whyscan.api.answer_training import train_answerer
@@ -70,7 +70,7 @@ def train_either(
     return train_answerer(dataset, recipe, selection, runtime, score_test=score_test)
 
 
-def origin_of(outcome: "Outcome | AnswerOutcome", dataset: Dataset, command: str) -> Provenance:
+def origin_of(outcome: Outcome | AnswerOutcome, dataset: Dataset, command: str) -> Provenance:
     """For the report of its last evaluation."""
     skipped = len(outcome.unreadable) - len(dataset.unreadable) - len(outcome.evaluations[-1].unreadable)
     return Provenance(command, dataset, skipped)

@@ -4,7 +4,6 @@ import shutil
 from dataclasses import dataclass
 from itertools import combinations, count
 from pathlib import Path
-from typing import TypeAlias
 
 from whyscan.answer.reply import Reply
 from whyscan.api.answer_fitting import AnswerRecipe
@@ -33,7 +32,7 @@ TICKED_OF_EACH_KIND = 2
 KINDS = [signs for size in range(len(SIGNS) + 1) for signs in combinations(SIGNS, size)]
 QUESTION = "Is there a blue patch in this lesion?"  # worded as no training question is
 
-Lesion: TypeAlias = tuple[Path, str, tuple[str, ...]]
+type Lesion = tuple[Path, str, tuple[str, ...]]
 """Its file, its split and its signs."""
 
 

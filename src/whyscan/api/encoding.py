@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -20,16 +20,14 @@ from whyscan.settings import Runtime
 
 CHUNK = 512
 
-F = TypeVar("F", covariant=True)
 
-
-class Reader(Protocol[F]):
+class Reader[F](Protocol):
     def stream(self, sources: Sequence[Source]) -> Iterator[Encoded | UnreadableImageError]: ...
     def unpack(self, rows: Sequence[Array]) -> F: ...
 
 
 @dataclass(frozen=True)
-class Chunk(Generic[F]):
+class Chunk[F]:
     results: dict[int, Encoded | UnreadableImageError]
     """By their places among all the sources."""
     read: dict[int, Encoded]
@@ -50,7 +48,7 @@ def warn_of_another_window(reading: Reading, trained: Reading) -> None:
         log.warning("The model was trained with another CT window, so it may not know these pictures.")
 
 
-def in_chunks(encoder: Reader[F], sources: Sequence[Source]) -> Iterator[Chunk[F]]:
+def in_chunks[F](encoder: Reader[F], sources: Sequence[Source]) -> Iterator[Chunk[F]]:
     """A few hundred images at a time, so that memory does not grow with the job."""
     stream = enumerate(encoder.stream(sources))
     while results := dict(islice(stream, CHUNK)):

@@ -37,7 +37,7 @@ class Informants:
     """The captioner's name in a saved model."""
 
     @classmethod
-    def of(cls, model: Description, folder: Path, concept_model: str | None, captions: str | None) -> "Informants":
+    def of(cls, model: Description, folder: Path, concept_model: str | None, captions: str | None) -> Informants:
         """Those of a saved model, or those that the caller gives in their place. Only a caller can give a URL."""
         found = cls()
         if used := model.concept_model:

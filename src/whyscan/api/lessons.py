@@ -61,7 +61,7 @@ class Lesson:
     workshop: Workshop
 
     @classmethod
-    def of(cls, recipe: Recipe, classes: Sequence[str], images: Surveyed, workshop: Workshop) -> "Lesson":
+    def of(cls, recipe: Recipe, classes: Sequence[str], images: Surveyed, workshop: Workshop) -> Lesson:
         method, listed = recipe.prepare(classes)
         concepts, informants = recipe.knowledge(method, listed, images.cases)
         informants = workshop.informants.setdefault(informants, informants)  # so that each model is loaded once

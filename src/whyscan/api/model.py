@@ -82,7 +82,7 @@ class Model:
         backbone: str | None = None,
         concept_model: str | None = None,
         captions: str | None = None,
-    ) -> "Model":
+    ) -> Model:
         description = saved.described(Description)
         made = make_method(_saved_method(saved.folder, description.method, method), description.options)
         opened = description.backbone.reopen(backbone, description.preprocessing, saved.folder)
@@ -154,7 +154,7 @@ class Model:
         unaided = self.head.judge(features)
         aided = unaided if np.isnan(given).all() else self.head.judge(features, given)
         in_reach = self.head.within_reach(features) & [[one.familiar] for one in unaided]
-        yield from zip(aided, map(Sightings, detected, in_reach, given), unaided, strict=True)
+        yield from zip(aided, map(Sightings, detected, in_reach, given, strict=True), unaided, strict=True)
 
     @property
     def own_files(self) -> list[Path]:

@@ -18,7 +18,7 @@ def open_model(
     backbone: str | None = None,
     concept_model: str | None = None,
     captions: str | None = None,
-) -> "Model | AnswerModel":
+) -> Model | AnswerModel:
     """`method` is needed for one that is not built in, `captions` for a server, and the others for a moved folder."""
     saved = read_model(folder)
     if not is_answerer(saved.description):

@@ -2,12 +2,9 @@
 
 import threading
 from collections.abc import Hashable
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 
-class Recent(Generic[T]):
+class Recent[T]:
     def __init__(self, most: int) -> None:
         self._most, self._lock = most, threading.Lock()
         self._values: dict[Hashable, T] = {}

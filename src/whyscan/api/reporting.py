@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 def save_report(
     output: Path,
-    model: "Model | AnswerModel",
+    model: Model | AnswerModel,
     evaluation: Evaluation | AnswerEvaluation,
     provenance: Provenance,
     runtime: Runtime,
@@ -40,7 +40,7 @@ def save_report(
 
 def report_with(
     rows: Sequence[int],
-    model: "Model | AnswerModel",
+    model: Model | AnswerModel,
     evaluation: Evaluation | AnswerEvaluation,
     provenance: Provenance,
     runtime: Runtime,
@@ -72,7 +72,7 @@ def _classified(model: Model, evaluation: Evaluation, row: int, runtime: Runtime
     return Shown(look.picture, heat_between(model, head, look, label, second if truth == label else truth))
 
 
-def _answered(model: "AnswerModel", evaluation: AnswerEvaluation, row: int, runtime: Runtime) -> Shown:
+def _answered(model: AnswerModel, evaluation: AnswerEvaluation, row: int, runtime: Runtime) -> Shown:
     """The heads that answered held-out training questions are gone, and the final one has seen those."""
     from whyscan.api.answer_explaining import explain_answer
 

@@ -28,7 +28,7 @@ class Surveyed:
     @classmethod
     def of(
         cls, cases: Sequence[Case], reading: Reading, *, cache: bool, text: bool = False, ray: str | None = None
-    ) -> "Surveyed":
+    ) -> Surveyed:
         results = survey([case.source for case in cases], reading, cache=cache, text=text, ray=ray)
         seen = {place: result for place, result in enumerate(results) if isinstance(result, Seen)}
         errors = [result for result in results if isinstance(result, UnreadableImageError)]
@@ -70,7 +70,7 @@ class SurveyedQuestions:
     """Each question's place among `images.cases`."""
 
     @classmethod
-    def of(cls, cases: Sequence[Case], reading: Reading, *, cache: bool) -> "SurveyedQuestions":
+    def of(cls, cases: Sequence[Case], reading: Reading, *, cache: bool) -> SurveyedQuestions:
         once, places = images_of(cases)
         images = Surveyed.of(once, reading, cache=cache)
         readable = {place: index for index, place in enumerate(images.places)}

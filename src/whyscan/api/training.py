@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 from whyscan.api.annotating import annotate, images_folder
 from whyscan.api.auditing import NothingReadableError
@@ -22,8 +21,6 @@ from whyscan.evaluate.cross_validation import FOLDS, judgements, out_of_fold
 from whyscan.evaluate.evaluation import CROSS_VALIDATED, Audit, Evaluation
 from whyscan.progress import log
 from whyscan.settings import Runtime
-
-E = TypeVar("E", Evaluation, AnswerEvaluation)
 
 
 @dataclass(frozen=True)
@@ -105,7 +102,7 @@ def check_each_class_is_read(classes: Sequence[str], images: Surveyed) -> None:
         )
 
 
-def score_splits(
+def score_splits[E: (Evaluation, AnswerEvaluation)](
     dataset: Dataset, selection: Selection, score_test: bool, score: Callable[[str], E]
 ) -> tuple[list[E], list[UnreadableImageError]]:
     """The validation split, unless only a sample of the labels may be used, and on request the test split."""

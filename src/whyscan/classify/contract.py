@@ -109,7 +109,7 @@ class _MadeUpTowers:
     def words(self, text: str) -> Array:
         return np.array([0.1 * _direction(word) for word in text.split()], np.float32)
 
-    def texts(self, names: Sequence[str], context: "Tensor", deep: "Tensor | None" = None) -> "Tensor":
+    def texts(self, names: Sequence[str], context: Tensor, deep: Tensor | None = None) -> Tensor:
         import torch
 
         own, pull = torch.tensor(_encode_text(names)), context.mean(1) + (0 if deep is None else deep.mean(1))
@@ -118,7 +118,7 @@ class _MadeUpTowers:
     def norms(self) -> Weights:
         return {"gain": np.ones(SIZE, np.float32)}
 
-    def images(self, pixels: Array, norms: Mapping[str, "Tensor"]) -> "Tensor":
+    def images(self, pixels: Array, norms: Mapping[str, Tensor]) -> Tensor:
         import torch
 
         return torch.nn.functional.normalize(torch.tensor(pixels) * norms["gain"])

@@ -65,7 +65,7 @@ class Head:
     reads_upper_layers: bool = True
 
     @classmethod
-    def train(cls, method: Method, task: Task, examples: Examples, *, verdicts_only: bool = False) -> "Head":
+    def train(cls, method: Method, task: Task, examples: Examples, *, verdicts_only: bool = False) -> Head:
         """Detectors first, since the method learns from what they say of images that they have not seen.
 
         With `verdicts_only`, what cannot change the likeliest class is skipped, and `judge` is of no use.
@@ -79,7 +79,7 @@ class Head:
         return replace(head, detector_weights=learnt.weights, detectors=learnt.detectors)
 
     @classmethod
-    def _train(cls, method: Method, task: Task, examples: Examples, verdicts_only: bool) -> "Head":
+    def _train(cls, method: Method, task: Task, examples: Examples, verdicts_only: bool) -> Head:
         if verdicts_only and not needs_offsets(method, examples.labels):
             return cls(method, task, method.fit(task, examples), None, {})
         trained = method.train(task, examples)
@@ -151,7 +151,7 @@ class Head:
             candidates = [
                 order[own[order]] for own, order in zip(kept, np.argsort(-logits, kind="stable"), strict=True)
             ]
-        return list(map(Judgement, logits, candidates, is_familiar(self.familiarity, features).tolist()))
+        return list(map(Judgement, logits, candidates, is_familiar(self.familiarity, features).tolist(), strict=True))
 
 
 def needs_offsets(method: Method, labels: Sequence[object] | Array) -> bool:

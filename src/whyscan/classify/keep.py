@@ -157,5 +157,5 @@ def _whitening(images: Array) -> Array:
     return (axes * np.sqrt(floor / (np.maximum(strengths, 0) + floor))) @ axes.T
 
 
-def _spread(features: Array) -> Array:
+def _spread(features: Array) -> np.floating:
     return np.sqrt(features.var(axis=0).mean() + np.float32(1e-8))

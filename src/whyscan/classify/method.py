@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -23,7 +23,7 @@ FOLDS = 3
 FEWEST_TO_VALIDATE = 3  # groups in each class. With fewer, nothing is chosen or calibrated on held-out scores
 MOST_VIEWS = 8
 
-WordParts: TypeAlias = list[tuple[str, Array]]
+type WordParts = list[tuple[str, Array]]
 """Each word, and what it adds to each class's score."""
 
 

@@ -16,7 +16,7 @@ from whyscan.learn.examples import Examples, balanced
 
 class Probe(Tuned, frozen=True):
     c: float | None = Field(None, gt=0)
-    """scikit-learn's C: the larger, the weaker the penalty."""
+    """One over scikit-learn's alpha: the larger, the weaker the penalty."""
 
     grid: ClassVar = {"c": (100, 10, 1000)}
 
@@ -24,7 +24,7 @@ class Probe(Tuned, frozen=True):
         from sklearn.linear_model import LogisticRegression
 
         labels = examples.for_rows(examples.labels)
-        fitted = LogisticRegression(C=settings["c"], max_iter=2000)
+        fitted = LogisticRegression(alpha=1 / settings["c"], max_iter=2000)
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "The number of unique classes")  # one image a class is no mistake here
             fitted.fit(examples.features.pooled, labels, sample_weight=balanced(labels) / examples.views)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from importlib import import_module
 from inspect import isabstract
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from whyscan.classify.baselines.cocoop import Cocoop
 from whyscan.classify.baselines.coop import Coop
@@ -42,7 +42,7 @@ METHODS: dict[str, type[Method]] = {
     "lasp": Lasp,
 }
 
-MethodChoice: TypeAlias = str | type[Method] | Method
+type MethodChoice = str | type[Method] | Method
 
 
 def make_method(choice: MethodChoice, options: Mapping[str, Any] | None = None) -> Method:

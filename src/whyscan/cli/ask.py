@@ -51,7 +51,7 @@ def ask(
     finish([UnreadableImageError(str(image), reply.error)] if reply.error else [])
 
 
-def show_reply(reply: "Reply") -> None:
+def show_reply(reply: Reply) -> None:
     from whyscan.report.trust_wording import doubt
     from whyscan.report.wording import probability
 

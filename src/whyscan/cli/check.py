@@ -70,7 +70,7 @@ def check(
     finish(findings.unreadable, quietly=not json)
 
 
-def _show(findings: "Findings") -> None:
+def _show(findings: Findings) -> None:
     from whyscan.report.findings_wording import UNREADABLE, facts, problems, sizes
 
     say_table(sizes(findings), numbers=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 from typer import Context, Option
 
@@ -12,8 +12,6 @@ from whyscan.cli.terminal import finish, say, say_json, say_table
 from whyscan.errors import WhyscanError
 from whyscan.progress import log
 from whyscan.settings import Runtime
-
-T = TypeVar("T")
 
 
 def compare(
@@ -125,7 +123,7 @@ def compare(
     finish(found.unreadable)
 
 
-def _numbers(option: str, text: str, kind: Callable[[str], T], example: str) -> list[T]:
+def _numbers[T](option: str, text: str, kind: Callable[[str], T], example: str) -> list[T]:
     try:
         return [kind(word) for word in text.split(",") if word.strip()]
     except ValueError:

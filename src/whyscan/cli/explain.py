@@ -81,7 +81,7 @@ def explain(
             log.info("For a page with the heat map, add: -o explanation.html")
 
 
-def _save(found: "Explanation", page: Path | None, heatmap: Path | None, with_images: bool) -> None:
+def _save(found: Explanation, page: Path | None, heatmap: Path | None, with_images: bool) -> None:
     import numpy as np
 
     from whyscan.outputs import key_of, whole_file
@@ -95,7 +95,7 @@ def _save(found: "Explanation", page: Path | None, heatmap: Path | None, with_im
         log.info("Saved the heat map as %s.", heatmap)
 
 
-def _show(found: "Explanation") -> None:
+def _show(found: Explanation) -> None:
     from whyscan.report.explanation_wording import CANCELLING, NODES, reads_words, signed, tables, total
 
     say(found.text + (f" This is {found.sight.slice}." if found.sight.slice else ""))

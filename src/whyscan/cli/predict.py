@@ -73,7 +73,7 @@ def predict(
             tally.update([answer.judgement.status, *["far"] * (not answer.concepts.in_reach[taught].all())])
         return record_of(loaded.description, source, answer)
 
-    records = Spool(map(record, sources, loaded.answers(sources, runtime, reading, ticks)))
+    records = Spool(map(record, sources, loaded.answers(sources, runtime, reading, ticks), strict=True))
     for status, meaning in (
         ("unsure", "another class cannot be ruled out"),
         ("unfamiliar", "unlike those of training"),

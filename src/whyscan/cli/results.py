@@ -1,7 +1,7 @@
 """Showing and saving an evaluation, for `train`, `evaluate` and `demo`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 from whyscan.classify.description import Description
 from whyscan.cli.terminal import say, say_table
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from whyscan.api.answer_model import AnswerModel
     from whyscan.api.model import Model
 
-Either: TypeAlias = Evaluation | AnswerEvaluation
+type Either = Evaluation | AnswerEvaluation
 
 
 def show(evaluation: Either, *, briefly: bool = False) -> None:
@@ -74,7 +74,7 @@ def show_concepts(description: Description) -> None:
 
 
 def save(
-    model: "Model | AnswerModel",
+    model: Model | AnswerModel,
     evaluation: Either,
     provenance: Provenance,
     runtime: Runtime,

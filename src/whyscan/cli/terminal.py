@@ -54,7 +54,7 @@ def say_table(rows: Iterable[Sequence[object]], *, numbers: bool = False) -> Non
         widths = [max(pair) for pair in zip_longest(widths, map(len, row), fillvalue=0)]
     for first, *rest in cells:
         pad = str.rjust if numbers else str.ljust
-        print("  ".join(["", first.ljust(widths[0]), *map(pad, rest, widths[1:])]).rstrip())
+        print("  ".join(["", first.ljust(widths[0]), *map(pad, rest, widths[1:], strict=False)]).rstrip())
 
 
 def command(*words: object) -> str:

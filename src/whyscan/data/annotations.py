@@ -25,7 +25,7 @@ class Annotations:
     """The column of paths."""
 
     @classmethod
-    def read(cls, file: Path) -> "Annotations":
+    def read(cls, file: Path) -> Annotations:
         table = read_table(file, None, USUAL_COLUMNS, "Put the agreed ticks in a workbook with one sheet. It has")
         keys = [column_key(name) for name in table.header if name]
         if twice := [name for name in table.header if name and keys.count(column_key(name)) > 1]:

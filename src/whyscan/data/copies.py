@@ -41,7 +41,7 @@ def find_copies(seen: Sequence[Seen], patients: Sequence[str | None] = ()) -> Co
     kinds = [WHOLE, SUBJECT] + [MIDDLE] * any(len(image.sketch) > 2 for image in seen)
     found = []
     for kind in kinds:
-        alike, scores = _alike(np.stack([seen[index].sketch[kind] for index in distinct]), ALIKE[kind])
+        alike, scores = _alike(np.stack([seen[index].sketch[kind] for index in distinct.tolist()]), ALIKE[kind])
         for (one, other), score in zip(distinct[alike].tolist(), scores.tolist(), strict=True):
             strangers = patients and patients[one] and patients[other] not in (None, patients[one])
             if score >= ALIKE_STRANGERS[kind] or not strangers:

@@ -80,7 +80,9 @@ def read_questions(table: Table, folder: Path, layout: Layout) -> Dataset:
 def read_unanswered(table: Table, layout: Layout) -> tuple[list[Unanswered], list[LeftOut]]:
     table, left_out = _in_english(table)
     image, question = _columns(table, layout)
-    return list(map(Unanswered, _sources(table, image, table.file.parent), table.values(question))), left_out
+    return list(
+        map(Unanswered, _sources(table, image, table.file.parent), table.values(question), strict=True)
+    ), left_out
 
 
 def check_number(questions: int, place: object) -> None:

@@ -9,7 +9,7 @@ import warnings
 import zipfile
 from collections import Counter
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from whyscan.errors import WhyscanError
 from whyscan.fence import inside
@@ -19,7 +19,7 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".xlsm", ".jsonl", ".ndjson", ".xls
 MOST_BYTES = 200 * 10**6
 SAVE_AS = "Save it as xlsx, or as CSV UTF-8"
 
-Rows: TypeAlias = list[tuple[int, list[str]]]
+type Rows = list[tuple[int, list[str]]]
 """Each row that is not empty, with its number in the file."""
 
 

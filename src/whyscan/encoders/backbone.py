@@ -50,7 +50,7 @@ class Backbone:
     facts: BackboneFacts
 
     @classmethod
-    def open(cls, name: str, revision: str | None = None, kind: Kind = BACKBONE) -> "Backbone":
+    def open(cls, name: str, revision: str | None = None, kind: Kind = BACKBONE) -> Backbone:
         """By hub name or folder. Its facts are read once, and again when any of its files changes."""
         folder, revision = locate(name, revision, kind)
         store, key = Store("backbones"), f"2/{stamp(folder)}"
@@ -76,7 +76,7 @@ class BackboneUsed(BaseModel, frozen=True):
     fingerprint: str
 
     @classmethod
-    def of(cls, backbone: Backbone) -> "BackboneUsed":
+    def of(cls, backbone: Backbone) -> BackboneUsed:
         return cls(name=backbone.name, revision=backbone.revision, fingerprint=backbone.facts.fingerprint)
 
     @property

@@ -43,7 +43,7 @@ class EngineChoice:
     numbers: Literal["int8", "float16", "float32"]
 
     @classmethod
-    def make(cls, device: Device, precision: Precision) -> "EngineChoice":
+    def make(cls, device: Device, precision: Precision) -> EngineChoice:
         for name, value, kind in (("device", device, Device), ("precision", precision, Precision)):
             if value not in get_args(kind):
                 raise WhyscanError(f"There is no {name} {value!r}. Choose from: {', '.join(get_args(kind))}.")

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from whyscan.arrays import Array
 GRID = 4  # regions along each side of a picture
 LOWER_LAYERS = 3  # of those that are kept
 
-Gather: TypeAlias = Callable[[Any, str], Array]
+type Gather = Callable[[Any, str], Array]
 """What to keep of (images, lower layers, patches, width) tokens, which lie on the device that is named."""
 
 
@@ -40,11 +40,11 @@ class Features:
     def __len__(self) -> int:
         return len(self.pooled)
 
-    def __getitem__(self, rows: Array | slice) -> "Features":
+    def __getitem__(self, rows: Array | slice) -> Features:
         return Features(**{name: values[rows] for name, values in vars(self).items() if values is not None})
 
     @classmethod
-    def unpack(cls, rows: Array, size: int, width: int) -> "Features":
+    def unpack(cls, rows: Array, size: int, width: int) -> Features:
         """Split rows as engines return them: the pooled vector, then each layer."""
         rows = np.atleast_2d(rows)
         return cls(rows[:, :size], rows[:, size:].reshape(len(rows), (rows.shape[1] - size) // width, width))

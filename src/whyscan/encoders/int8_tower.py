@@ -6,7 +6,7 @@ pooling head stay in float.
 """
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from whyscan.encoders.quantize import Inputs, Linear
 ACTIVATIONS = {"gelu_pytorch_tanh": "FastGelu", "gelu_new": "FastGelu", "gelu": "Gelu", "quick_gelu": "QuickGelu"}
 
 # Takes a block's index and "qkv", "out", "fc1" or "fc2", and says whether that layer stays in float.
-StaysFloat: TypeAlias = Callable[[int, str], bool]
+type StaysFloat = Callable[[int, str], bool]
 
 
 def observed_layers(model: Any) -> list[Any]:

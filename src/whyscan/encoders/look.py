@@ -25,7 +25,7 @@ class Sight:
     """The part of the picture that those show: left, top, right and bottom, from 0 to 1."""
 
     @classmethod
-    def of(cls, content: Content, prepare: Preprocessing) -> "Sight":
+    def of(cls, content: Content, prepare: Preprocessing) -> Sight:
         picture = content.picture(at_least=prepare.decoded_side)
         width, height = picture.size
         left, top, right, bottom = prepare.box(width, height) or (0, 0, width, height)

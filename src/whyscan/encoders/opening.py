@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from whyscan.encoders.backbone import Backbone
 from whyscan.encoders.engines import EngineChoice
@@ -14,7 +14,7 @@ from whyscan.images.reading import Reading
 from whyscan.images.views import View
 from whyscan.settings import Runtime
 
-Results: TypeAlias = Iterator[Encoded | UnreadableImageError]
+type Results = Iterator[Encoded | UnreadableImageError]
 
 
 def open_encoder(

@@ -11,11 +11,11 @@ if TYPE_CHECKING:
     from torch.nn import Module
 
 
-def arrays_of(module: "Module") -> Weights:
+def arrays_of(module: Module) -> Weights:
     return {name: values.detach().cpu().numpy() for name, values in module.state_dict().items()}
 
 
-def restore(module: "Module", weights: Weights) -> None:
+def restore(module: Module, weights: Weights) -> None:
     import torch
 
     module.load_state_dict({name: torch.from_numpy(values) for name, values in weights.items()})

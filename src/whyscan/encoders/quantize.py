@@ -34,15 +34,15 @@ class Linear:
         scale = np.maximum(inputs.reach, 1e-3) ** SMOOTHING / largest ** (1 - SMOOTHING)
         return scale / np.median(scale)
 
-    def expecting(self, shift: Array, scale: Array) -> "Linear":
+    def expecting(self, shift: Array, scale: Array) -> Linear:
         """The same function, for inputs that arrive as `(x - shift) / scale`."""
         return Linear(self.weight * scale, self.bias + self.weight @ shift)
 
-    def yielding(self, shift: Array, scale: Array) -> "Linear":
+    def yielding(self, shift: Array, scale: Array) -> Linear:
         """The layer whose outputs are `(y - shift) / scale`."""
         return Linear(self.weight / scale[:, None], (self.bias - shift) / scale)
 
-    def unbiased(self, mean: Array) -> "Linear":
+    def unbiased(self, mean: Array) -> Linear:
         """With a bias that makes up for the rounding of the weights, for inputs that are not centred."""
         integers, step = self.rounded()
         return Linear(self.weight, self.bias + self.weight @ mean - (mean @ integers) * step)

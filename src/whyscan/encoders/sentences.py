@@ -42,7 +42,7 @@ class TextModel:
         self.tokenizer.enable_truncation(self.settings["max_position_embeddings"] - 2)  # RoBERTa counts from 2
 
     @classmethod
-    def open(cls, name: str) -> "TextModel":
+    def open(cls, name: str) -> TextModel:
         """Rounded to half precision, as the model folder will hold it."""
         folder, _ = locate(name, kind=TEXT)
         model, tokenizer = load_model(folder), load_tokenizer(folder).backend_tokenizer
@@ -51,7 +51,7 @@ class TextModel:
         )
 
     @classmethod
-    def unpack(cls, packed: Weights) -> "TextModel":
+    def unpack(cls, packed: Weights) -> TextModel:
         """Of a `description` alone, `model` has no weights yet."""
         return cls({name: packed[name] for name in ("settings", "tokenizer")}, part("weights", packed) or None)
 
@@ -66,7 +66,7 @@ class TextModel:
         return model
 
     @cached_property
-    def _states(self) -> Callable[["Tensor", "Tensor"], "Tensor"]:
+    def _states(self) -> Callable[[Tensor, Tensor], Tensor]:
         from whyscan.encoders.bert import Bert, is_plain_bert
 
         if self.weights and is_plain_bert(self.settings):
@@ -74,7 +74,7 @@ class TextModel:
         model = self.model
         return lambda numbers, real: model(input_ids=numbers, attention_mask=real).last_hidden_state
 
-    def tokenize(self, texts: Sequence[str]) -> tuple["Tensor", "Tensor"]:
+    def tokenize(self, texts: Sequence[str]) -> tuple[Tensor, Tensor]:
         """(texts, length) twice: the tokens' numbers, and false for padding."""
         import torch
 
@@ -91,7 +91,7 @@ class TextModel:
         tokens, encode = [np.empty(0)] * len(texts), self._states
         for start in track(range(0, len(texts), BATCH), "Encoding text"):
             rows = order[start : start + BATCH]
-            numbers, real = self.tokenize([texts[row] for row in rows])
+            numbers, real = self.tokenize([texts[row] for row in rows.tolist()])
             with torch.inference_mode():
                 states = encode(numbers, real)
             for row, state, kept in zip(rows, states, real, strict=True):

@@ -52,7 +52,9 @@ class TorchTower:
         x = self._norm("post_layernorm", x).to(self.dtype)
         inputs = self.weights["head.probe"].expand(len(x), -1, -1), x, x
         weights, biases = (self.weights[f"head.attention.in_proj_{part}"].chunk(3) for part in ("weight", "bias"))
-        x = self._linear("head.attention.out_proj", self._attention(*map(functional.linear, inputs, weights, biases)))
+        x = self._linear(
+            "head.attention.out_proj", self._attention(*map(functional.linear, inputs, weights, biases, strict=True))
+        )
         return functional.normalize((x.float() + self._mlp("head.mlp", self._norm("head.layernorm", x)))[:, 0])
 
     def _embedded(self, pixels: Tensor) -> Tensor:

@@ -24,7 +24,7 @@ class Towers(Protocol):
     def words(self, text: str) -> Array:
         """(tokens, width): the vectors that the text tower starts from."""
 
-    def texts(self, names: Sequence[str], context: "Tensor", deep: "Tensor | None" = None) -> "Tensor":
+    def texts(self, names: Sequence[str], context: Tensor, deep: Tensor | None = None) -> Tensor:
         """(names, size), of unit length: each name after its own (tokens, width) of `context`.
 
         `deep` has the same shape, and replaces what has become of the context two thirds of the way up.
@@ -33,7 +33,7 @@ class Towers(Protocol):
     def norms(self) -> Weights:
         """The gains and biases of the LayerNorms in the image tower's blocks."""
 
-    def images(self, pixels: Array, norms: Mapping[str, "Tensor"]) -> "Tensor":
+    def images(self, pixels: Array, norms: Mapping[str, Tensor]) -> Tensor:
         """(images, size), of unit length, for `Features.pixels` under other values of `norms`."""
 
 
@@ -47,7 +47,7 @@ class BackboneTowers:
         numbers = self._tokenizer(text.lower(), add_special_tokens=False)["input_ids"]
         return self._model.text_model.embeddings.token_embedding.weight[numbers].cpu().numpy()
 
-    def texts(self, names: Sequence[str], context: "Tensor", deep: "Tensor | None" = None) -> "Tensor":
+    def texts(self, names: Sequence[str], context: Tensor, deep: Tensor | None = None) -> Tensor:
         import torch
 
         length, tokens = self._model.config.text_config.max_position_embeddings, context.shape[1]
@@ -70,24 +70,24 @@ class BackboneTowers:
         named = self._model.vision_model.encoder.named_parameters("encoder")
         return {name: values.cpu().numpy() for name, values in named if ".layer_norm" in name}
 
-    def images(self, pixels: Array, norms: Mapping[str, "Tensor"]) -> "Tensor":
+    def images(self, pixels: Array, norms: Mapping[str, Tensor]) -> Tensor:
         import torch
 
         model, facts = self._model, self.backbone.facts
         placed = {name: values.to(self.device) for name, values in norms.items()}
 
-        def see(part: "Tensor") -> "Tensor":
+        def see(part: Tensor) -> Tensor:
             pooled = torch.func.functional_call(model.vision_model, placed, (part,)).pooler_output
             return model.visual_projection(pooled) if facts.family == "clip" else pooled
 
         patches = (facts.preprocessing.side // model.config.vision_config.patch_size) ** 2
         return self._in_parts(see, [torch.from_numpy(facts.preprocessing.normalized(pixels))], patches)
 
-    def _read(self, first: int, numbers: "Tensor", context: "Tensor", deep: "Tensor | None" = None) -> "Tensor":
+    def _read(self, first: int, numbers: Tensor, context: Tensor, deep: Tensor | None = None) -> Tensor:
         """transformers takes only token numbers, so the vectors go in through hooks."""
         import torch
 
-        def put(vectors: "Tensor", tokens: "Tensor") -> "Tensor":
+        def put(vectors: Tensor, tokens: Tensor) -> Tensor:
             return torch.cat([tokens[:, :first], vectors, tokens[:, first + vectors.shape[1] :]], dim=1)
 
         tower = self._model.text_model
@@ -98,7 +98,7 @@ class BackboneTowers:
                 hooks.enter_context(block.register_forward_pre_hook(lambda _, x: (put(deep, x[0]), *x[1:])))
             return self._model.get_text_features(input_ids=numbers).pooler_output
 
-    def _in_parts(self, run: Callable[..., "Tensor"], inputs: Sequence["Tensor"], tokens: int) -> "Tensor":
+    def _in_parts(self, run: Callable[..., Tensor], inputs: Sequence[Tensor], tokens: int) -> Tensor:
         """Where there are several parts, each is run again for its gradient, so that memory stays that of one."""
         import torch
         from torch.utils.checkpoint import checkpoint

@@ -42,4 +42,4 @@ def score_annotated(names: Sequence[str], ticks: Array, detected: Array, right: 
                 auroc=auroc(present, found),
             )
         )
-    return Annotated(n=known.any(axis=1).sum(), accuracy=right.mean(), concepts=scores)
+    return Annotated(n=int(known.any(axis=1).sum()), accuracy=right.mean(), concepts=scores)

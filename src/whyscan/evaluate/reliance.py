@@ -32,7 +32,7 @@ class Reliance:
         masks = {status: self.statuses == status for status in STATUSES}
         return {
             status: ByStatus(
-                n=mask.sum(),
+                n=int(mask.sum()),
                 share=mask.mean(),
                 accuracy=self.right[mask].mean() if mask.any() else None,
                 accuracy_interval=interval(self.right[mask], self.groups[mask]) if mask.any() else None,

@@ -1,7 +1,6 @@
 """Scores, each beside its trivial baseline."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 from pydantic import BaseModel
@@ -9,7 +8,7 @@ from pydantic import BaseModel
 from whyscan.arrays import Array
 from whyscan.learn.metrics import auroc, auroc_interval, calibration_error, interval, mean_auroc
 
-Interval: TypeAlias = tuple[float, float]
+type Interval = tuple[float, float]
 
 
 class Accuracies(BaseModel, frozen=True):
@@ -82,7 +81,7 @@ def score(classes: Sequence[str], labels: Array, probabilities: Array, groups: A
         ece=calibration_error(labels[read], probabilities[read]) if read.any() else None,
         groups=len(np.unique(groups)),
         classes=tuple(classes),
-        counts=counts.tolist(),
+        counts=tuple(counts.tolist()),
         confusion=tuple(map(tuple, confusion.tolist())),
     )
 

@@ -27,4 +27,4 @@ def question_words(score: Callable[[Questions], Array], asked: Questions, text: 
     words = asked.sentences.texts[0].split()
     texts = [*without_each(words), " ".join(words)]
     scores = score(Questions.encode(asked.images, [0] * len(texts), texts, text))
-    return list(map(Word, words, (scores[-1] - scores[:-1]).tolist()))
+    return list(map(Word, words, (scores[-1] - scores[:-1]).tolist(), strict=True))

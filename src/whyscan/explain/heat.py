@@ -31,7 +31,7 @@ class Heat:
     """What the model saw of the picture: left, top, right and bottom, from 0 to 1."""
 
     @classmethod
-    def of(cls, values: Array, look: Sight) -> "Heat":
+    def of(cls, values: Array, look: Sight) -> Heat:
         """A blank patch only repeats what it has read in others, so it counts for less."""
         side = math.isqrt(len(values))
         near = np.exp(-0.5 * ((np.arange(side) - np.arange(side)[:, None]) / SMOOTHING) ** 2)

@@ -68,7 +68,7 @@ def _kinds(patches: Array, seed: int) -> Array:
     kinds = min(KINDS, max(1, len(np.unique(shapes[:, :8].round(4), axis=0)) // (2 * FEWEST_IN_A_KIND)))
     members = KMeans(kinds, n_init=1, max_iter=15, random_state=seed).fit_predict(shapes)
     sizes = np.bincount(members)
-    common = np.flatnonzero(sizes >= min(FEWEST_IN_A_KIND, sizes.max()))
+    common = np.flatnonzero(sizes >= min(FEWEST_IN_A_KIND, int(sizes.max())))
     return np.stack([patches[:, members == kind].mean(axis=1) for kind in common], axis=1).astype(np.float16)
 
 

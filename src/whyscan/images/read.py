@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, UnidentifiedImageError
@@ -23,7 +23,7 @@ from whyscan.images.series import Series, gather
 from whyscan.images.signatures import HEAD, format_of
 from whyscan.images.stack import Acquisition, Stack
 
-Source: TypeAlias = str | os.PathLike[str] | Series | bytes | Image.Image | Array
+type Source = str | os.PathLike[str] | Series | bytes | Image.Image | Array
 
 # Part of every cache key. Raise it when any file would give another picture than before.
 READER_VERSION = 1

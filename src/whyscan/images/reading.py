@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from numbers import Integral
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from whyscan.errors import WhyscanError
 
@@ -18,7 +18,7 @@ class Window(NamedTuple):
 
 WINDOWS = {"lung": Window(-600, 1500), "soft": Window(40, 400), "brain": Window(40, 80), "bone": Window(400, 1800)}
 
-WindowChoice: TypeAlias = str | tuple[float, float] | None
+type WindowChoice = str | tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Reading:
     window: Window | None = None
     """For CT, and for NIfTI, which does not say what it holds. None is each file's own."""
 
-    def but(self, series: str | None = None, slice: int | None = None, window: WindowChoice = None) -> "Reading":
+    def but(self, series: str | None = None, slice: int | None = None, window: WindowChoice = None) -> Reading:
         """With what a user has asked for."""
         if slice is not None and not (isinstance(slice, Integral) and slice >= 1):
             raise WhyscanError(f"The slice is {slice!r}. Slices are counted from 1.")
@@ -50,7 +50,7 @@ def _window(choice: str | tuple[float, float]) -> Window:
         window = Window(*map(float, choice.split(",") if isinstance(choice, str) else choice))
         if window.width > 0 and math.isfinite(sum(window)):
             return window
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise WhyscanError(
         f"There is no window {choice!r}. Give {', '.join(WINDOWS)}, or a centre and a width above 0, such as 40,400."

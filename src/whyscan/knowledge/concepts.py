@@ -4,7 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, StringConstraints, ValidationError
@@ -15,8 +15,8 @@ from whyscan.outputs import whole_file
 
 MOST_CONCEPTS = 1000
 
-Words: TypeAlias = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(one_form)]
-ConceptSource: TypeAlias = str | os.PathLike[str] | Sequence["str | Mapping[str, Any] | Concept"] | None
+type Words = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1), AfterValidator(one_form)]
+type ConceptSource = str | os.PathLike[str] | Sequence[str | Mapping[str, Any] | Concept] | None
 
 
 def _listed(value: Any) -> Any:

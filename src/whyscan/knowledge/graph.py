@@ -33,7 +33,7 @@ class Graph:
     """(edges, 2), each once, without a direction."""
 
     @classmethod
-    def of(cls, source: str, pairs: Iterable[tuple[str, str]]) -> "Graph":
+    def of(cls, source: str, pairs: Iterable[tuple[str, str]]) -> Graph:
         keys = sorted({tuple(sorted(map(name_key, pair))) for pair in pairs})
         nodes = {name: number for number, name in enumerate(sorted({name for pair in keys for name in pair}))}
         edges = [(nodes[one], nodes[other]) for one, other in keys if one != other]

@@ -5,14 +5,12 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 
 from whyscan.errors import WhyscanError
 from whyscan.progress import log
-
-T = TypeVar("T")
 
 PAUSES = (0.5, 2.0, 8.0, 20.0)  # seconds before each further try
 LONGEST_PAUSE = 60
@@ -38,7 +36,7 @@ class Service:
             trust_env=not _is_local(address.host),
         )
 
-    def ask(self, method: str, url: str, read: Callable[[httpx2.Response], T], **content: Any) -> T:
+    def ask[T](self, method: str, url: str, read: Callable[[httpx2.Response], T], **content: Any) -> T:
         """`read` raises a ValueError for a reply that is not what was asked for, which is then asked for again."""
         timeouts = 0
         for pause in (*PAUSES, None):

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -16,7 +16,7 @@ SHUFFLES = 1999
 MOST_TESTED = 300
 FEWEST_GROUPS = 3  # with the concept, and without it
 
-Doubt: TypeAlias = Literal["no ticks", "few ticks", "weak", "luck", "class", "scores"]
+type Doubt = Literal["no ticks", "few ticks", "weak", "luck", "class", "scores"]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class _Units:
     groups: Array
 
     @classmethod
-    def of(cls, points: Array, ticks: Array, labels: Array, groups: Array, seed: int) -> "_Units":
+    def of(cls, points: Array, ticks: Array, labels: Array, groups: Array, seed: int) -> _Units:
         ticked = np.flatnonzero(~np.isnan(ticks))
         units, members = np.unique(np.c_[ticks, labels, groups][ticked].astype(int), axis=0, return_inverse=True)
         kept = some_of_each(units[:, 0], MOST_TESTED, seed)

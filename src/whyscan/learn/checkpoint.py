@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class Checkpoint:
-    def __init__(self, file: Path, module: "Module", optimizer: Any, seconds: float) -> None:
+    def __init__(self, file: Path, module: Module, optimizer: Any, seconds: float) -> None:
         self.file, self.module, self.optimizer, self.seconds = file, module, optimizer, seconds
         self.saved = time.monotonic()
 

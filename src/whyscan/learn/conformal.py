@@ -1,13 +1,13 @@
 """Conformal sets, class by class: which classes cannot be ruled out, and so what a status is."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from whyscan.arrays import Array
 
-Status: TypeAlias = Literal["ok", "unsure", "unfamiliar"]
-Reason: TypeAlias = Literal[
+type Status = Literal["ok", "unsure", "unfamiliar"]
+type Reason = Literal[
     "unfamiliar question", "unfamiliar image", "unfamiliar pair", "rare question", "few images", "rivals"
 ]
 

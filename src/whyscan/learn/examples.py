@@ -25,7 +25,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def __getitem__(self, images: Array) -> "Examples":
+    def __getitem__(self, images: Array) -> Examples:
         rows = np.arange(len(self.features)).reshape(len(self), self.views)[images].ravel()
         ticks = None if self.ticks is None else self.ticks[images]
         return Examples(self.features[rows], self.labels[images], self.groups[images], ticks)
@@ -51,7 +51,7 @@ class Examples:
     def folds(self, most: int, seed: int) -> Iterator[tuple[Array, Array]]:
         return group_folds(self.labels, self.groups, most, seed)
 
-    def at_most(self, rows: int, seed: int) -> "Examples":
+    def at_most(self, rows: int, seed: int) -> Examples:
         """About so many rows, in whole groups and with the same shares of the classes."""
         parts = math.ceil(len(self.features) / rows)
         return self if parts == 1 else self[next(self.folds(parts, seed))[1]]

@@ -21,9 +21,9 @@ DECAY = 0.01
 
 
 def fine_tune(
-    module: "Module",
-    groups: list[tuple[list["Tensor"], float]],
-    loss: Callable[["Module", Array], "Tensor"],
+    module: Module,
+    groups: list[tuple[list[Tensor], float]],
+    loss: Callable[[Module, Array], Tensor],
     batches: Array,
     schedule: Schedule,
     *,

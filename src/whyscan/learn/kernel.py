@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
 from whyscan.arrays import Array, back, library, on
 from whyscan.encoders.features import LOWER_LAYERS, Features
 
-Layers: TypeAlias = Literal["all", "middle", "top", "means", "middle-means"]
+type Layers = Literal["all", "middle", "top", "means", "middle-means"]
 
 # Among the five layers that are kept (4, 6, 8, 10 and 12 of 12) and then the pooled vector, and whether with textures.
 PARTS: dict[Layers, tuple[slice, bool]] = {
@@ -33,7 +33,7 @@ class Space:
     """0 for the features that are not used."""
 
     @classmethod
-    def fit(cls, features: Features, layers: Layers) -> "Space":
+    def fit(cls, features: Features, layers: Layers) -> Space:
         parts, means, (chosen, textured) = _parts(features), features.layers.shape[1] + 1, PARTS[layers]
         used = [*range(means)[chosen], *range(means, len(parts) * textured)]
         scales = []

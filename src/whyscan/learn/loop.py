@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -15,8 +15,8 @@ from whyscan.progress import track
 if TYPE_CHECKING:
     from torch import Tensor
 
-Loss: TypeAlias = Callable[[dict[str, "Tensor"], Array], "Tensor"]
-Update: TypeAlias = Callable[["Tensor", float], None]
+type Loss = Callable[[dict[str, Tensor], Array], Tensor]
+type Update = Callable[[Tensor, float], None]
 """Takes a batch's loss, and the learning rate."""
 
 MOMENTUM = 0.9
@@ -47,7 +47,7 @@ class Schedule:
 
 
 def train(
-    loss: Callable[[Array], "Tensor"],
+    loss: Callable[[Array], Tensor],
     update: Update,
     batches: Array,
     schedule: Schedule,
@@ -70,7 +70,7 @@ def learning(seed: int) -> Iterator[None]:
         yield
 
 
-def descend(start: Weights, loss: Loss, labels: Array, schedule: Schedule, seed: int) -> dict[str, "Tensor"]:
+def descend(start: Weights, loss: Loss, labels: Array, schedule: Schedule, seed: int) -> dict[str, Tensor]:
     """Down `loss(parameters, rows)`. Rows are drawn so that each class comes up equally often."""
     import torch
 
@@ -84,13 +84,13 @@ def descend(start: Weights, loss: Loss, labels: Array, schedule: Schedule, seed:
     return {name: tensor.detach() for name, tensor in parameters.items()}
 
 
-def _momentum(tensors: list["Tensor"], longest: float) -> Update:
+def _momentum(tensors: list[Tensor], longest: float) -> Update:
     """Written out because `torch.optim` imports PyTorch's compiler, which takes longer than a whole fit."""
     import torch
 
     speeds = [torch.zeros_like(tensor) for tensor in tensors]
 
-    def update(loss: "Tensor", rate: float) -> None:
+    def update(loss: Tensor, rate: float) -> None:
         gradients = torch.autograd.grad(loss, tensors, materialize_grads=True)
         with torch.no_grad():
             length = math.hypot(*(float(gradient.norm()) for gradient in gradients))
@@ -104,7 +104,7 @@ def _momentum(tensors: list["Tensor"], longest: float) -> Update:
 class AdamW:
     """Each group of parameters learns at its own multiple of the rate. `accelerator` brings devices and precision."""
 
-    def __init__(self, groups: Iterable[tuple[Iterable["Tensor"], float]], decay: float, accelerator: Any = None):
+    def __init__(self, groups: Iterable[tuple[Iterable[Tensor], float]], decay: float, accelerator: Any = None):
         import torch
 
         settings = [{"params": list(tensors), "times": times} for tensors, times in groups]
@@ -116,7 +116,7 @@ class AdamW:
             self.optimizer = accelerator.prepare(self.optimizer)
             self._backward, self._clip = accelerator.backward, accelerator.clip_grad_norm_
 
-    def __call__(self, loss: "Tensor", rate: float) -> None:
+    def __call__(self, loss: Tensor, rate: float) -> None:
         for group in self.optimizer.param_groups:
             group["lr"] = rate * group["times"]
         self._backward(loss)

@@ -1,17 +1,17 @@
 """A method's settings, from what a user gave."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from whyscan.errors import WhyscanError, first_problem
 
-M = TypeVar("M", bound=BaseModel)
 
-
-def with_options(kind: type[M], name: str, given: Mapping[str, Any], options: Mapping[str, Any] | None) -> M:
+def with_options[M: BaseModel](
+    kind: type[M], name: str, given: Mapping[str, Any], options: Mapping[str, Any] | None
+) -> M:
     """The user's `options` win over what is `given`."""
     if not isinstance(options, Mapping | None):
         raise WhyscanError(f"The options are {options!r}. Give a dict of names and values.")

@@ -35,7 +35,7 @@ STYLE = {
 }
 
 
-def _plot(draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, Markup]:
+def _plot[**P](draw: Callable[Concatenate[Axes, P], None]) -> Callable[P, Markup]:
     @wraps(draw)
     def svg(*arguments: P.args, **named: P.kwargs) -> Markup:
         with matplotlib.style.context(["default", STYLE | {"svg.hashsalt": draw.__name__}]), warnings.catch_warnings():

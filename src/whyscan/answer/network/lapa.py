@@ -29,14 +29,14 @@ class Knowledge(NamedTuple):
     """(edges, 2)."""
 
     @classmethod
-    def encode(cls, text: TextModel, answers: Sequence[str], graph: Graph) -> "Knowledge":
+    def encode(cls, text: TextModel, answers: Sequence[str], graph: Graph) -> Knowledge:
         """Centred, since all words share a large part that would hide how they differ."""
         vectors = torch.from_numpy(text([*(answer.lower() for answer in answers), *graph.nodes]).vectors)
         vectors = normalize(vectors - vectors.mean(0)) * vectors.shape[1] ** 0.5
         return cls(vectors[: len(answers)].clone(), vectors[len(answers) :].clone(), torch.from_numpy(graph.edges))
 
     @classmethod
-    def saved_in(cls, weights: Weights) -> "Knowledge":
+    def saved_in(cls, weights: Weights) -> Knowledge:
         """`weights` are those of a module whose `lapa` is the network."""
         return cls(*(torch.tensor(weights[f"lapa.{name}"]) for name in cls._fields))
 

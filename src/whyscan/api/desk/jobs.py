@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 from whyscan.api.desk.worker import Worker
 from whyscan.errors import BusyError, MissingError, WhyscanError
@@ -13,8 +13,8 @@ from whyscan.errors import BusyError, MissingError, WhyscanError
 KEPT_OF_A_KIND = 2
 MOST_MESSAGES = 100
 
-Kind: TypeAlias = Literal["check", "train", "triage", "teach"]
-Run: TypeAlias = Callable[[Callable[[], Any]], Any]
+type Kind = Literal["check", "train", "triage", "teach"]
+type Run = Callable[[Callable[[], Any]], Any]
 """Calls a function in the worker. It must survive pickling, as must its result."""
 
 

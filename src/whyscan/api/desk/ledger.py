@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeAlias
 
 from filelock import FileLock
 
@@ -23,7 +22,7 @@ from whyscan.report.spreadsheet import write_csv
 IMAGE = "image"
 KEYS = (IMAGE, SERIES_COLUMN)
 
-Key: TypeAlias = tuple[str, str]
+type Key = tuple[str, str]
 """An image's cells under `KEYS`."""
 
 

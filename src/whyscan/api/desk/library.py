@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 from whyscan.api.model import Model
 from whyscan.api.models import is_answerer, open_model
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 MODEL, REPORT = "model", "report.html"  # in the folder of one training
 MOST_LOADED = 3
 
-Task: TypeAlias = Literal["classifier", "answerer"]
+type Task = Literal["classifier", "answerer"]
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Shelved:
     concept_model: str | None = None
     captions: str | None = None
 
-    def open(self) -> "Model | AnswerModel":
+    def open(self) -> Model | AnswerModel:
         return open_model(**vars(self))
 
 
@@ -79,7 +79,7 @@ class Library:
         names = some(one["name"] for one in self.listed()) or "none"
         raise MissingError(f"There is no model called {name}. There are: {names}.")
 
-    def model(self, name: str, task: Task | None = None) -> "Model | AnswerModel":
+    def model(self, name: str, task: Task | None = None) -> Model | AnswerModel:
         if (model := self._pinned.get(name)) is None:
             with self._lock:
                 model = self._open(found := self.shelved(name), (found.folder / DESCRIPTION).stat().st_mtime_ns)

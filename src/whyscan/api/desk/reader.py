@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from PIL import Image
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 MOST_REMEMBERED = 8  # images' features, so that a flipped finding or a second question encodes nothing
 
-Either: TypeAlias = "Model | AnswerModel"
+type Either = Model | AnswerModel
 
 
 class Reader:
@@ -41,7 +41,7 @@ class Reader:
             (answer,) = model.answers([image], self._runtime, reading)
         return record_of(model.description, name, answer)
 
-    def ask(self, model: "AnswerModel", image: Source, question: str, reading: Reading) -> dict[str, Any]:
+    def ask(self, model: AnswerModel, image: Source, question: str, reading: Reading) -> dict[str, Any]:
         with self._turns, model.lock:
             return model.replies([image], [check_question(question)], self._runtime, reading)[0].as_json()
 

@@ -40,7 +40,7 @@ class Worker:
             self._pipe.send(work)
             while (news := self._pipe.recv())[0] in ("progress", "message"):
                 yield news
-        except (EOFError, OSError):
+        except EOFError, OSError:
             news = "error", ENDED
         yield news
 

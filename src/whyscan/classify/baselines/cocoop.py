@@ -31,7 +31,7 @@ class Cocoop(PromptLearner, frozen=True):
         down, up = (size, max(1, size // 16)), (max(1, size // 16), start["context"].shape[1])
         start |= linear_start(draw, "down", *down) | linear_start(draw, "up", *up)
 
-        def forward(learnt: dict[str, "Tensor"], rows: Array) -> tuple["Tensor", float]:
+        def forward(learnt: dict[str, Tensor], rows: Array) -> tuple[Tensor, float]:
             return task.logit_scale * (_classes(learnt, task, pooled[rows]) * pooled[rows, None]).sum(2), 0
 
         return {name: tensor.numpy() for name, tensor in self.descended(start, forward, task, examples).items()}
@@ -55,7 +55,7 @@ class Cocoop(PromptLearner, frozen=True):
         return Work(learnt=Passes(schedule.steps * schedule.batch * job.classes), predicted=Passes(job.classes))
 
 
-def _classes(learnt: Mapping[str, "Tensor"], task: Task, pooled: "Tensor") -> "Tensor":
+def _classes(learnt: Mapping[str, Tensor], task: Task, pooled: Tensor) -> Tensor:
     """(images, classes, size)."""
     shift = linear(learnt, "up", linear(learnt, "down", pooled).relu())
     context = (learnt["context"] + shift[:, None]).repeat_interleave(len(task.classes), 0)

@@ -27,7 +27,7 @@ class Coop(Matching, PromptLearner, frozen=True):
 
         plain, pooled = torch.tensor(task.class_features()), torch.tensor(examples.features.pooled)
 
-        def forward(learnt: dict[str, "Tensor"], rows: Array) -> tuple["Tensor", "Tensor | float"]:
+        def forward(learnt: dict[str, Tensor], rows: Array) -> tuple[Tensor, Tensor | float]:
             classes = self.classes(learnt, task, plain)
             return task.logit_scale * pooled[rows] @ classes.T, self.penalty(classes, plain)
 
@@ -40,9 +40,9 @@ class Coop(Matching, PromptLearner, frozen=True):
     def parameters(self, task: Task, draw: np.random.Generator) -> Weights:
         return self.first_context(task, draw)
 
-    def classes(self, learnt: Mapping[str, "Tensor"], task: Task, plain: "Tensor") -> "Tensor":
+    def classes(self, learnt: Mapping[str, Tensor], task: Task, plain: Tensor) -> Tensor:
         """(classes, size). `plain` holds the `t_m`."""
         return prompted(task, learnt["context"])
 
-    def penalty(self, classes: "Tensor", plain: "Tensor") -> "Tensor | float":
+    def penalty(self, classes: Tensor, plain: Tensor) -> Tensor | float:
         return 0

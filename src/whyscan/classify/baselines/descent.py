@@ -46,16 +46,16 @@ class Descending(Method, frozen=True):
     def descended(
         self,
         start: Weights,
-        forward: Callable[[dict[str, "Tensor"], Array], tuple["Tensor", "Tensor | float"]],
+        forward: Callable[[dict[str, Tensor], Array], tuple[Tensor, Tensor | float]],
         task: Task,
         examples: Examples,
-    ) -> dict[str, "Tensor"]:
+    ) -> dict[str, Tensor]:
         """`forward(parameters, rows)` gives the logits, and what is added to their cross-entropy."""
         import torch
 
         labels = examples.for_rows(examples.labels)
 
-        def loss(learnt: dict[str, "Tensor"], rows: Array) -> "Tensor":
+        def loss(learnt: dict[str, Tensor], rows: Array) -> Tensor:
             logits, extra = forward(learnt, rows)
             return torch.nn.functional.cross_entropy(logits, torch.tensor(labels[rows])) + extra
 
@@ -69,5 +69,5 @@ def linear_start(draw: np.random.Generator, name: str, inputs: int, outputs: int
     return {name: draw.uniform(-bound, bound, (inputs, outputs)), f"{name}_bias": draw.uniform(-bound, bound, outputs)}
 
 
-def linear(learnt: Mapping[str, "Tensor"], name: str, inputs: "Tensor") -> "Tensor":
+def linear(learnt: Mapping[str, Tensor], name: str, inputs: Tensor) -> Tensor:
     return inputs @ learnt[name] + learnt[f"{name}_bias"]

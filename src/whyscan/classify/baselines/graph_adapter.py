@@ -39,11 +39,11 @@ class GraphAdapter(Matching, Descending, frozen=True):
         start = {name: linear_start(draw, name, size, size)[name] for name in graphs}
         start |= {f"{name}_bias": np.zeros(classes.shape) for name in graphs}
 
-        def adapted(learnt: Mapping[str, "Tensor"]) -> "Tensor":
+        def adapted(learnt: Mapping[str, Tensor]) -> Tensor:
             mixed = sum(share * linear(learnt, name, gathered[name]).tanh() for name, (share, _) in graphs.items())
             return torch.nn.functional.normalize(self.alpha * torch.tensor(classes) + (1 - self.alpha) * mixed)
 
-        def forward(learnt: dict[str, "Tensor"], rows: Array) -> tuple["Tensor", float]:
+        def forward(learnt: dict[str, Tensor], rows: Array) -> tuple[Tensor, float]:
             return task.logit_scale * images[rows] @ adapted(learnt).T, 0
 
         return {"classes": adapted(self.descended(start, forward, task, examples)).numpy()}

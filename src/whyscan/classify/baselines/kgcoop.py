@@ -18,5 +18,5 @@ class KgCoop(Coop, frozen=True):
 
     shortens_for_few = False
 
-    def penalty(self, classes: "Tensor", plain: "Tensor") -> "Tensor":
+    def penalty(self, classes: Tensor, plain: Tensor) -> Tensor:
         return self.weight * (1 - (classes * plain).sum(1).mean())

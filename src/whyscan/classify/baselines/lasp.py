@@ -45,11 +45,11 @@ class Lasp(PromptLearner, frozen=True):
         start = self.first_context(task, np.random.default_rng(task.seed)) | {"bias": np.zeros(written.shape[2])}
         start |= {name: np.zeros(values.shape) for name, values in frozen.items()}
 
-        def settled(learnt: Mapping[str, "Tensor"]) -> tuple["Tensor", dict[str, "Tensor"]]:
+        def settled(learnt: Mapping[str, Tensor]) -> tuple[Tensor, dict[str, Tensor]]:
             classes = torch.nn.functional.normalize(prompted(task, learnt["context"]) + learnt["bias"])
             return classes, {name: values + NORM_GAIN * learnt[name] for name, values in frozen.items()}
 
-        def forward(learnt: dict[str, "Tensor"], rows: Array) -> tuple["Tensor", "Tensor"]:
+        def forward(learnt: dict[str, Tensor], rows: Array) -> tuple[Tensor, Tensor]:
             classes, norms = settled(learnt)
             images = towers_of(task).images(_pixels(examples.features)[rows], norms)
             return task.logit_scale * images @ classes.T, self.weight * text_loss(classes, written, task.logit_scale)
@@ -73,7 +73,7 @@ class Lasp(PromptLearner, frozen=True):
         return Work(encoded=Passes(len(TEMPLATES) * job.classes), learnt=learnt, predicted=Passes(pictures=1))
 
 
-def text_loss(classes: "Tensor", written: "Tensor", scale: float) -> "Tensor":
+def text_loss(classes: Tensor, written: Tensor, scale: float) -> Tensor:
     """Under each of the (templates, classes, size) written prompts, each learnt one is to be named as its class."""
     return -(scale * classes @ written.mT).log_softmax(2).diagonal(dim1=1, dim2=2).mean()
 

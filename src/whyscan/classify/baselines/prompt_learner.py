@@ -35,6 +35,6 @@ def towers_of(task: Task) -> Towers:
     return task.towers
 
 
-def prompted(task: Task, context: "Tensor", deep: "Tensor | None" = None) -> "Tensor":
+def prompted(task: Task, context: Tensor, deep: Tensor | None = None) -> Tensor:
     """(classes, size): each class's name after the same (tokens, width)."""
     return towers_of(task).texts(task.classes, context.expand(len(task.classes), -1, -1), deep)

@@ -27,7 +27,7 @@ class Tcp(KgCoop, frozen=True):
         down, up = (size, size // 4), (size // 4, start["context"].size)
         return start | linear_start(draw, "down", *down) | linear_start(draw, "up", *up)
 
-    def classes(self, learnt: Mapping[str, "Tensor"], task: Task, plain: "Tensor") -> "Tensor":
+    def classes(self, learnt: Mapping[str, Tensor], task: Task, plain: Tensor) -> Tensor:
         hidden = linear(learnt, "down", plain)
         deep = linear(learnt, "up", hidden * (1.702 * hidden).sigmoid())  # CLIP's quick GELU
         return prompted(task, learnt["context"], deep.reshape(len(plain), self.context, -1))

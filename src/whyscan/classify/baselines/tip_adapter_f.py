@@ -30,7 +30,7 @@ class TipAdapterF(TipAdapter, Descending, frozen=True):
         pooled, values = torch.tensor(examples.features.pooled), torch.tensor(weights["values"])
         plain = task.logit_scale * pooled @ torch.tensor(weights["classes"]).T
 
-        def forward(learnt: dict[str, "Tensor"], rows: Array) -> tuple["Tensor", float]:
+        def forward(learnt: dict[str, Tensor], rows: Array) -> tuple[Tensor, float]:
             return plain[rows] + torch.exp(-settings["beta"] * (1 - pooled[rows] @ learnt["keys"].T)) @ values, 0
 
         return weights | {"keys": self.descended({"keys": weights["keys"]}, forward, task, examples)["keys"].numpy()}

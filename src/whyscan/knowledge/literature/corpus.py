@@ -23,7 +23,7 @@ class Corpus:
     """By their names inside the corpus, which is all that a concepts file says of them."""
 
     @classmethod
-    def at(cls, place: Path) -> "Corpus":
+    def at(cls, place: Path) -> Corpus:
         if not place.exists():
             raise WhyscanError(f"The corpus {place} does not exist. Give a folder of text, or a JSON Lines file.")
         found = {place.name: place}

@@ -20,12 +20,12 @@ class Index:
         self._database = database
 
     @classmethod
-    def of(cls, passages: Iterable[Passage]) -> "Index":
+    def of(cls, passages: Iterable[Passage]) -> Index:
         """In memory."""
         return cls(_fill(sqlite3.connect(":memory:"), passages))
 
     @classmethod
-    def open(cls, corpus: Corpus) -> "Index":
+    def open(cls, corpus: Corpus) -> Index:
         """Built once for each content, and again if the file in the cache is damaged."""
         file = Store("indexes").path(f"{VERSION}/{corpus.digest()}")
         with suppress(sqlite3.Error), closing(sqlite3.connect(f"{file.resolve().as_uri()}?mode=ro", uri=True)) as old:
