@@ -84,7 +84,7 @@ def locate(name: str, revision: str | None = None, kind: Kind = BACKBONE) -> tup
 def own_files(name: str | None) -> list[Path]:
     """Of a model that is given as a folder. No output may replace them."""
     folder = os.path.expanduser(name or "")  # noqa: PTH111
-    return [*Path(folder).iterdir()] if os.path.isdir(folder) else []  # noqa: PTH112 (a URL can be too long for Path)
+    return [*Path(folder).iterdir()] if os.path.isdir(folder) else []  # noqa: PTH112 (Path("") is the current folder)
 
 
 def without_path(folder: str) -> str:

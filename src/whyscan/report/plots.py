@@ -5,7 +5,7 @@ import re
 import warnings
 from collections.abc import Callable, Sequence
 from functools import wraps
-from typing import Any, Concatenate, ParamSpec, cast
+from typing import Any, Concatenate, cast
 
 import matplotlib.style
 import numpy as np
@@ -17,8 +17,6 @@ from matplotlib.ticker import PercentFormatter
 from whyscan.arrays import Array
 from whyscan.evaluate.comparison import Comparison
 from whyscan.evaluate.reliance import Reliance
-
-P = ParamSpec("P")
 
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#000000", "#cc79a7", "#e69f00")  # Okabe and Ito's
 LINES = ("-", "--", "-.", ":", (0, (6, 1, 1, 1, 1, 1)), (0, (8, 3)))
